@@ -1,0 +1,17 @@
+/* Why something failed, in words for the user: the object, the cause and the cure. */
+#pragma once
+
+struct error {
+    char text[2048];
+};
+
+/* Both return -1, so that a function can end with `return error_set(...)`. */
+int error_set(struct error *error, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Puts "CONTEXT: " before the text. */
+int error_prefix(struct error *error, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* Writes "ranktrace: TEXT" to descriptor 2 in one piece, with control characters made harmless.
+ * It allocates nothing, and leaves stdio, errno and pending signals alone. */
+void say(const char *format, ...) __attribute__((format(printf, 1, 2)));

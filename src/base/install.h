@@ -1,0 +1,18 @@
+/* Where the installation's other parts are. They are found relative to the part that asks, so a
+ * prefix can be moved. */
+#pragma once
+
+enum install_folder {
+    INSTALL_BIN,
+    INSTALL_LIB,
+    INSTALL_RECORDERS,
+    INSTALL_DATA,
+    INSTALL_CONFIG,
+};
+
+/* The path of `name` in the folder `wanted`. `own` is where the calling program or library was
+ * installed. */
+char *install_path(enum install_folder own, enum install_folder wanted, const char *name);
+
+/* Where `wanted` is now, given that `own` has moved to `own_now`. All are absolute. */
+char *install_relocate(const char *own, const char *own_now, const char *wanted);

@@ -1,0 +1,15 @@
+/* What the ranks of one run have in common, learnt from the launcher without any message. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* The same on every rank of a run, and different between runs as far as the launcher allows. */
+uint64_t launcher_run_key(uint32_t ranks);
+
+/* The batch system's name for this job step, or else one made from the key. */
+char *launcher_job_name(uint64_t run_key);
+
+/* Whether this process should speak for its job, or its node, before MPI has started. */
+bool launcher_is_first_rank(void);
+bool launcher_is_first_on_node(void);

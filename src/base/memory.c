@@ -1,0 +1,98 @@
+#include "base/memory.h"
+
+#include <pthread.h>
+#include <setjmp.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Not a __thread variable, which would make the preloaded library depend on more than libc. */
+static pthread_key_t escape_key;
+static bool has_escape_key;
+
+static void make_escape_key(void)
+{
+    has_escape_key = pthread_key_create(&escape_key, NULL) == 0;
+}
+
+bool mem_guard(bool (*work)(void *context), void *context)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    volatile bool result = false;
+    jmp_buf escape;
+
+    pthread_once(&once, make_escape_key);
+    if (!has_escape_key)
+        return false;
+
+    void *volatile outer = pthread_getspecific(escape_key);
+
+    if (pthread_setspecific(escape_key, &escape) != 0)
+        return false;
+    if (setjmp(escape) == 0)
+        result = work(context);
+    pthread_setspecific(escape_key, outer);
+    return result;
+}
+
+void mem_exhausted(void)
+{
+    jmp_buf *escape = has_escape_key ? pthread_getspecific(escape_key) : NULL;
+
+    if (escape)
+        longjmp(*escape, 1);
+    fputs("ranktrace: out of memory\n", stderr);
+    exit(1);
+}
+
+void *mem_array(size_t count, size_t size)
+{
+    void *items = calloc(count ? count : 1, size ? size : 1);
+
+    if (!items)
+        mem_exhausted();
+    return items;
+}
+
+void *mem_resize(void *items, size_t count, size_t size)
+{
+    void *moved = reallocarray(items, count ? count : 1, size ? size : 1);
+
+    if (!moved)
+        mem_exhausted();
+    return moved;
+}
+
+void *mem_copy(const void *data, size_t size)
+{
+    char *copy = mem_resize(NULL, size + 1, 1);
+
+    if (size)
+        memcpy(copy, data, size);
+    copy[size] = '\0';
+    return copy;
+}
+
+char *mem_string(const char *text)
+{
+    return text ? mem_copy(text, strlen(text)) : NULL;
+}
+
+char *mem_vprintf(const char *format, va_list arguments)
+{
+    char *text;
+
+    if (vasprintf(&text, format, arguments) < 0)
+        mem_exhausted();
+    return text;
+}
+
+char *mem_printf(const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    char *text = mem_vprintf(format, arguments);
+    va_end(arguments);
+    return text;
+}

@@ -1,0 +1,28 @@
+/* Allocation that never returns NULL.
+ *
+ * A command ends with a message when memory runs out. Code inside an application runs under
+ * mem_guard, and gives up what it was doing instead. */
+#pragma once
+
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Returns what `work` does, or false if it ran out of memory; what it had half built is leaked. */
+bool mem_guard(bool (*work)(void *context), void *context);
+_Noreturn void mem_exhausted(void);
+
+/* Returns zeroed memory. */
+void *mem_array(size_t count, size_t size) __attribute__((malloc, returns_nonnull));
+#define mem_new(type) ((type *)mem_array(1, sizeof(type)))
+
+void *mem_resize(void *items, size_t count, size_t size) __attribute__((returns_nonnull));
+
+/* The copy is followed by a NUL, so a slice of text becomes a string. */
+void *mem_copy(const void *data, size_t size) __attribute__((malloc, returns_nonnull));
+
+/* NULL stays NULL. */
+char *mem_string(const char *text);
+char *mem_printf(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
+char *mem_vprintf(const char *format, va_list arguments)
+    __attribute__((format(printf, 1, 0), returns_nonnull));

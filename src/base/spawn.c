@@ -1,0 +1,103 @@
+#include "base/spawn.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/text.h"
+
+enum { STACK_SIZE = 256 << 10, NOT_STARTED = 127 };
+
+struct launch {
+    char *const *arguments;
+    char **environment;
+    posix_spawn_file_actions_t actions;
+    posix_spawnattr_t attributes;
+};
+
+static int status_code(int status)
+{
+    return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
+/* A process that calls exec always signals its parent when it ends. So a go-between, which does
+ * not, is the helper's parent. It shares our memory, which makes it cheap, and safe for pinned
+ * network buffers. */
+static int go_between(void *argument)
+{
+    struct launch *launch = argument;
+    pid_t helper;
+    int status;
+
+    signal(SIGCHLD, SIG_DFL); /* were it ignored, there would be no status to wait for */
+    if (posix_spawn(&helper, launch->arguments[0], &launch->actions, &launch->attributes,
+                    launch->arguments, launch->environment) != 0 ||
+        waitpid(helper, &status, 0) != helper)
+        _exit(NOT_STARTED);
+    _exit(status_code(status));
+}
+
+static char **environment_without_preload(void)
+{
+    size_t count = 0, kept = 0;
+
+    while (environ && environ[count])
+        count++;
+
+    char **copy = calloc(count + 1, sizeof *copy);
+
+    for (size_t i = 0; copy && i < count; i++)
+        if (!text_starts_with(environ[i], "LD_PRELOAD="))
+            copy[kept++] = environ[i];
+    return copy;
+}
+
+static int run_on_stack(struct launch *launch, char *stack)
+{
+    sigset_t all, previous;
+    int status;
+
+    /* None of the application's handlers may run in the go-between. */
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &previous);
+
+    pid_t child = clone(go_between, stack + STACK_SIZE, CLONE_VM | CLONE_VFORK, launch);
+    int result = child < 0 || waitpid(child, &status, __WALL) < 0 ? -errno : status_code(status);
+
+    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    return result == NOT_STARTED ? -ENOEXEC : result;
+}
+
+int spawn_and_wait(char *const arguments[])
+{
+    if (access(arguments[0], X_OK) != 0)
+        return -errno;
+
+    struct launch launch = {.arguments = arguments, .environment = environment_without_preload()};
+    char *stack = mmap(NULL, STACK_SIZE, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
+    sigset_t none;
+
+    sigemptyset(&none);
+    posix_spawnattr_init(&launch.attributes);
+    posix_spawnattr_setsigmask(&launch.attributes, &none);
+    posix_spawnattr_setflags(&launch.attributes, POSIX_SPAWN_SETSIGMASK);
+    posix_spawn_file_actions_init(&launch.actions);
+    posix_spawn_file_actions_addopen(&launch.actions, 0, "/dev/null", O_RDONLY, 0);
+    posix_spawn_file_actions_addopen(&launch.actions, 1, "/dev/null", O_WRONLY, 0);
+
+    int result = launch.environment && stack != MAP_FAILED ? run_on_stack(&launch, stack) : -ENOMEM;
+
+    posix_spawn_file_actions_destroy(&launch.actions);
+    posix_spawnattr_destroy(&launch.attributes);
+    if (stack != MAP_FAILED)
+        munmap(stack, STACK_SIZE);
+    free(launch.environment);
+    return result;
+}

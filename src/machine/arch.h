@@ -1,0 +1,16 @@
+/* The few instructions that differ between processors.
+ *
+ *   ARCH_CLOCKSOURCE            the kernel's name for the counter behind arch_ticks()
+ *   ARCH_RETURN_ADDRESS_ON_TOP  whether a call leaves its return address on top of the new frame
+ *   arch_ticks()                the processor's steady counter
+ *   arch_ticks_are_steady()     whether it keeps one rate in every power state
+ *   arch_read_counter(n)        hardware counter n, where perf's page gives index n + 1 */
+#pragma once
+
+#if defined(__x86_64__)
+#include "machine/arch_x86_64.h"
+#elif defined(__aarch64__)
+#include "machine/arch_aarch64.h"
+#else
+#error "ranktrace runs on x86-64 and AArch64"
+#endif

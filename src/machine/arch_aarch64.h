@@ -1,0 +1,43 @@
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define ARCH_CLOCKSOURCE "arch_sys_counter"
+#define ARCH_RETURN_ADDRESS_ON_TOP false
+
+static inline uint64_t arch_ticks(void)
+{
+    uint64_t ticks;
+
+    __asm__ volatile("mrs %0, cntvct_el0" : "=r"(ticks) : : "memory");
+    return ticks;
+}
+
+static inline bool arch_ticks_are_steady(void)
+{
+    return true;
+}
+
+/* A register's name is part of the instruction, so each counter needs its own. */
+static inline uint64_t arch_read_counter(uint32_t counter)
+{
+    uint64_t value = 0;
+
+    /* clang-format off */
+#define READ(n, name) case n: __asm__ volatile("mrs %0, " name : "=r"(value) : : "memory"); break;
+#define EVENT(n) READ(n, "pmevcntr" #n "_el0")
+    switch (counter) {
+    EVENT(0) EVENT(1) EVENT(2) EVENT(3) EVENT(4) EVENT(5) EVENT(6) EVENT(7) EVENT(8) EVENT(9)
+    EVENT(10) EVENT(11) EVENT(12) EVENT(13) EVENT(14) EVENT(15) EVENT(16) EVENT(17) EVENT(18)
+    EVENT(19) EVENT(20) EVENT(21) EVENT(22) EVENT(23) EVENT(24) EVENT(25) EVENT(26) EVENT(27)
+    EVENT(28) EVENT(29) EVENT(30)
+    READ(31, "pmccntr_el0")
+    READ(32, "s3_3_c9_c4_0") /* pmicntr_el0, which older assemblers cannot name */
+    default: break;
+    }
+#undef EVENT
+#undef READ
+    /* clang-format on */
+    return value;
+}

@@ -1,0 +1,29 @@
+/* The clock that stamps events: the processor's own counter where it is steady and the same on all
+ * cores, else CLOCK_MONOTONIC_RAW in nanoseconds. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/macros.h"
+#include "machine/arch.h"
+
+enum clock_kind { CLOCK_KIND_SYSTEM, CLOCK_KIND_PROCESSOR };
+
+/* One instant on three clocks. Two anchors give the rate of the ticks, and one places them in
+ * the day. */
+struct clock_anchor {
+    uint64_t ticks, steady_ns, wall_ns;
+};
+
+enum clock_kind clock_choose(void);
+uint64_t clock_steady_ns(void);
+struct clock_anchor clock_anchor_now(enum clock_kind kind);
+
+/* Returns 0 if the anchors are at the same time. */
+double clock_ticks_per_second(const struct clock_anchor *first, const struct clock_anchor *last);
+
+ALWAYS_INLINE uint64_t clock_ticks(enum clock_kind kind)
+{
+    return likely(kind == CLOCK_KIND_PROCESSOR) ? arch_ticks() : clock_steady_ns();
+}

@@ -1,0 +1,26 @@
+/* The programs and libraries that are loaded in this process. */
+#pragma once
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/stat.h>
+
+enum { OBJECT_IDENTITY_SIZE = 136 };
+
+struct loaded_object {
+    uintptr_t bias; /* what the loader added to the addresses in the file */
+    char path[PATH_MAX];
+
+    /* Tells this build from any other: the build-id in hex, or else the file's size and date. */
+    char identity[OBJECT_IDENTITY_SIZE];
+};
+
+bool object_containing(uintptr_t address, struct loaded_object *object);
+
+/* Maps every page of the object that holds `address`, so that using it causes no page fault. */
+void object_prefault(uintptr_t address);
+
+void object_identity_from_build_id(char *identity, const unsigned char *id, size_t size);
+void object_identity_from_file(char *identity, const struct stat *status);

@@ -1,0 +1,36 @@
+/* The machine's performance monitoring units, as sysfs describes them. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/error.h"
+#include "base/text.h"
+
+struct pmu {
+    char *name, *folder;
+    uint32_t type;  /* for perf_event_attr */
+    bool node_wide; /* counts for a socket, never for a thread */
+    bool core;
+};
+
+struct pmu_list {
+    VECTOR(struct pmu) pmus;
+};
+
+enum { PMU_CONFIG_WORDS = 3 }; /* config, config1, config2 */
+
+/* `sysfs` is "/sys", or a fixture. A machine without perf_event has an empty list. */
+void pmu_list_read(struct pmu_list *list, const char *sysfs);
+void pmu_list_free(struct pmu_list *list);
+
+/* Finds "cpu" also where the core PMU has another name, and "uncore_imc" as its first box. */
+const struct pmu *pmu_find(const struct pmu_list *list, const char *name);
+
+void pmu_event_names(const struct pmu *pmu, string_list *names);
+bool pmu_has_event(const struct pmu *pmu, const char *name);
+bool pmu_has_term(const struct pmu *pmu, const char *name);
+
+/* Adds terms such as "event=0x3c,edge", or the name of one of the PMU's events, to `config`. */
+int pmu_encode(const struct pmu *pmu, const char *terms, uint64_t config[PMU_CONFIG_WORDS],
+               struct error *error);
