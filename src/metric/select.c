@@ -1,0 +1,188 @@
+#include "metric/select.h"
+
+#include <string.h>
+
+/* The definitions that are being expanded, innermost first. */
+struct trail {
+    const struct definition *definition;
+    const struct trail *outer;
+    int depth;
+};
+
+static int check_trail(const struct trail *trail, struct error *error)
+{
+    const struct definition *definition = trail->definition;
+
+    for (const struct trail *outer = trail->outer; outer; outer = outer->outer)
+        if (outer->definition == definition)
+            return error_set(error, "%s:%u: '%s' is defined in terms of itself", definition->file,
+                             definition->line, definition->name);
+    if (trail->depth > SELECT_MAX_DEPTH)
+        return error_set(error, "%s:%u: '%s' is more than %d definitions deep; flatten them",
+                         definition->file, definition->line, definition->name, SELECT_MAX_DEPTH);
+    return 0;
+}
+
+static struct trail extend_trail(const struct trail *outer, const struct definition *definition)
+{
+    return (struct trail){definition, outer, outer ? outer->depth + 1 : 1};
+}
+
+static int add_event(const struct selection *selection, const struct expr_name *name,
+                     struct error *error)
+{
+    const struct definition *alias = catalog_find(selection->catalog, DEFINITION_EVENT, name->text);
+    struct sheet_entry entry = {.kind = SHEET_EVENT, .name = name->text};
+    struct suggestion nearest = {.typed = alias ? alias->text : name->text};
+
+    if (sheet_find(selection->sheet, SHEET_EVENT, name->text) >= 0)
+        return 0;
+    error->text[0] = '\0';
+    if (selection->check_event(selection->context, nearest.typed, &nearest, error) != 0) {
+        bool any = name->kind == EXPR_NAME_ANY && !alias;
+
+        catalog_suggest(selection->catalog, DEFINITION_EVENT, &nearest);
+        if (any) {
+            catalog_suggest(selection->catalog, DEFINITION_METRIC, &nearest);
+            suggestion_offer(&nearest, "seconds");
+        }
+        if (!error->text[0])
+            error_set(error, "there is no event%s '%s'%s", any ? " or metric" : "", nearest.typed,
+                      any && !nearest.best[0] && strchr(name->text, '-')
+                          ? "; to subtract, put spaces around '-'"
+                          : suggestion_phrase(&nearest));
+        return alias ? error_prefix(error, "%s:%u", alias->file, alias->line) : -1;
+    }
+    if (alias) {
+        entry.unit = alias->unit;
+        entry.about = alias->about;
+    }
+    return sheet_add(selection->sheet, &entry, error) < 0 ? -1 : 0;
+}
+
+static int add_metric(const struct selection *selection, const struct definition *metric,
+                      const struct trail *outer, struct error *error);
+
+static int add_operand(const struct selection *selection, const struct expr_name *name,
+                       const struct trail *trail, struct error *error)
+{
+    const struct definition *user = trail->definition;
+    const struct definition *metric =
+        catalog_find(selection->catalog, DEFINITION_METRIC, name->text);
+
+    if (name->kind != EXPR_NAME_EVENT && metric)
+        return add_metric(selection, metric, trail, error) < 0 ? -1 : 0;
+    if (name->kind != EXPR_NAME_EVENT && sheet_builtin_place(name->text) >= 0)
+        return 0;
+    if (name->kind == EXPR_NAME_VALUE)
+        error_set(error, "there is no metric '%s'", name->text);
+    else if (add_event(selection, name, error) == 0)
+        return 0;
+    return error_prefix(error, "%s:%u", user->file, user->line);
+}
+
+/* Returns the metric's number in the sheet, where it is hidden until someone asks for it. */
+static int add_metric(const struct selection *selection, const struct definition *metric,
+                      const struct trail *outer, struct error *error)
+{
+    struct trail trail = extend_trail(outer, metric);
+    int number = sheet_find(selection->sheet, SHEET_METRIC, metric->name), result = 0;
+    struct expr expr;
+
+    if (number >= 0)
+        return number;
+    if (check_trail(&trail, error) != 0 || expr_parse(&expr, metric->text, error) != 0)
+        return -1;
+    for (size_t i = 0; i < expr.names.count && result == 0; i++)
+        result = add_operand(selection, &expr.names.items[i], &trail, error);
+    expr_free(&expr);
+
+    const struct sheet_entry entry = {
+        .kind = SHEET_METRIC,
+        .name = (char *)metric->name,
+        .unit = metric->unit,
+        .about = metric->about,
+        .formula = metric->text,
+        .hidden = true,
+    };
+
+    return result == 0 ? sheet_add(selection->sheet, &entry, error) : -1;
+}
+
+static void show_metric(const struct selection *selection, const struct definition *metric)
+{
+    struct error error;
+    int number = add_metric(selection, metric, NULL, &error);
+
+    if (number < 0)
+        list_add_once(selection->mistakes, "%s", error.text);
+    else
+        selection->sheet->entries.items[number].hidden = false;
+}
+
+static void refuse_name(const struct selection *selection, const char *name,
+                        const struct trail *set)
+{
+    struct suggestion nearest = {.typed = name}, ignored = {.typed = name};
+    struct error error;
+
+    catalog_suggest(selection->catalog, DEFINITION_SET, &nearest);
+    catalog_suggest(selection->catalog, DEFINITION_METRIC, &nearest);
+    if (selection->check_event(selection->context, name, &ignored, &error) == 0)
+        error_set(&error, "'%s' is an event, not a metric; ask for it with --events", name);
+    else
+        error_set(&error, "there is no metric or set '%s'%s", name, suggestion_phrase(&nearest));
+    if (set)
+        error_prefix(&error, "%s:%u", set->definition->file, set->definition->line);
+    list_add_once(selection->mistakes, "%s", error.text);
+}
+
+/* `expanded` holds the sets that are done, so that none is walked twice. */
+static void show_name(const struct selection *selection, const char *name,
+                      const struct trail *outer, struct intern *expanded)
+{
+    const struct definition *set = catalog_find(selection->catalog, DEFINITION_SET, name);
+    const struct definition *metric = catalog_find(selection->catalog, DEFINITION_METRIC, name);
+    struct trail trail = extend_trail(outer, set);
+    struct error error;
+
+    /* A set may bear the name of one of its metrics. */
+    if (metric && (!set || (outer && outer->definition == set))) {
+        show_metric(selection, metric);
+    } else if (!set) {
+        refuse_name(selection, name, outer);
+    } else if (check_trail(&trail, &error) != 0) {
+        list_add_once(selection->mistakes, "%s", error.text);
+    } else if (intern_find_text(expanded, name) == INTERN_NONE) {
+        string_list members = {0};
+
+        list_split(&members, set->text, ", \t");
+        vector_each (member, &members)
+            show_name(selection, *member, &trail, expanded);
+        list_free(&members);
+        intern_add_text(expanded, name);
+    }
+}
+
+void select_metric_or_set(const struct selection *selection, const char *name)
+{
+    struct intern expanded = {0};
+
+    show_name(selection, name, NULL, &expanded);
+    intern_free(&expanded);
+}
+
+void select_event(const struct selection *selection, const char *name)
+{
+    struct error error;
+
+    if (add_event(selection, &(struct expr_name){(char *)name, EXPR_NAME_EVENT}, &error) != 0)
+        list_add_once(selection->mistakes, "%s", error.text);
+}
+
+void select_users_metrics(const struct selection *selection)
+{
+    vector_each (metric, &selection->catalog->of_kind[DEFINITION_METRIC].all)
+        if (!metric->built_in && !metric->hidden)
+            show_metric(selection, metric);
+}

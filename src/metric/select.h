@@ -1,0 +1,25 @@
+/* Turns what the user asked for into a sheet. */
+#pragma once
+
+#include "metric/catalog.h"
+#include "metric/sheet.h"
+
+enum { SELECT_MAX_DEPTH = 64 }; /* of metrics that use metrics, and of sets within sets */
+
+struct selection {
+    const struct catalog *catalog;
+    struct sheet *sheet;
+    string_list *mistakes;
+
+    /* Returns 0 if `name` spells an event, whether or not it can be counted here. Otherwise it
+     * offers the names that it knows to `nearest`, and may set a more exact `error`. */
+    int (*check_event)(void *context, const char *name, struct suggestion *nearest,
+                       struct error *error);
+    void *context;
+};
+
+/* Each adds to the sheet, with all that it needs. A mistake costs the metric or event that has
+ * it. */
+void select_event(const struct selection *selection, const char *name);
+void select_metric_or_set(const struct selection *selection, const char *name);
+void select_users_metrics(const struct selection *selection);
