@@ -1,0 +1,55 @@
+#include "counter/diagnose.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "base/memory.h"
+#include "base/number.h"
+
+static char *diagnose_refusal(int failure, bool needs_kernel_level, const char *procfs)
+{
+    char *text = file_read_value("%s/sys/kernel/perf_event_paranoid", procfs);
+    int allowed = needs_kernel_level ? 1 : 2;
+    double level;
+    bool too_strict = text && number_parse(text, &level) && level > allowed;
+
+    free(text);
+    if (too_strict)
+        return mem_printf("kernel.perf_event_paranoid is %d; have it set to %d, or get CAP_PERFMON",
+                          (int)level, allowed);
+    return mem_printf("perf_event_open is forbidden here (%s); in a container, allow that system "
+                      "call or add CAP_PERFMON",
+                      strerror(-failure));
+}
+
+char *diagnose_open(int failure, const struct event_code *code, const struct event_source *source,
+                    const char *procfs)
+{
+    if (code->hardware && !pmu_find(&source->pmus, "cpu"))
+        return mem_string("this machine shows no hardware counters; if it is virtual, turn on its "
+                          "virtual PMU, or use bare metal");
+    switch (-failure) {
+    case EACCES:
+    case EPERM:
+        return diagnose_refusal(failure, !code->attr.exclude_kernel, procfs);
+    case ENOSYS:
+        return mem_string("this kernel was built without perf_event");
+    case EMFILE:
+    case ENFILE:
+        return mem_string("there are no file descriptors left (EMFILE); raise ulimit -n");
+    case ENOSPC:
+        return mem_string("the processor's breakpoint registers are all taken; ask for fewer");
+    case EBUSY:
+        return mem_string("another program holds the counters; stop it first");
+    case ETIME:
+        return mem_string("it opens but never runs; another program or the NMI watchdog holds the "
+                          "counters");
+    case ENOENT:
+    case EINVAL:
+    case EOPNOTSUPP:
+        return mem_printf("this %s does not support it", code->hardware ? "processor" : "kernel");
+    default:
+        return mem_printf("perf_event_open failed: %s", strerror(-failure));
+    }
+}

@@ -1,0 +1,8 @@
+/* Puts perf_event_open's errno into words, with the cure. */
+#pragma once
+
+#include "counter/event.h"
+
+/* `failure` is a negative errno. The caller frees the text. */
+char *diagnose_open(int failure, const struct event_code *code, const struct event_source *source,
+                    const char *procfs);

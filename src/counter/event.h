@@ -1,0 +1,33 @@
+/* From an event's name to what perf_event_open wants. */
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include "machine/pmu.h"
+
+struct event_code {
+    struct perf_event_attr attr;
+    bool levels_given; /* by a modifier; otherwise as many are counted as are allowed */
+    bool hardware;     /* takes one of the core's counters */
+};
+
+enum event_status {
+    EVENT_ENCODED,
+    EVENT_ELSEWHERE, /* a real event, but not one for this machine's threads; see the error */
+    EVENT_MALFORMED, /* see the error */
+    EVENT_UNKNOWN,
+};
+
+struct event_source {
+    const char *sysfs;
+    struct pmu_list pmus;
+};
+
+void event_source_open(struct event_source *source, const char *sysfs);
+void event_source_close(struct event_source *source);
+
+/* Takes perf's spellings (generic names, rNNN, pmu/terms/, mem:ADDRESS, tracepoints, each with
+ * the modifiers u, k and h), the names in sysfs, and libpfm4's. */
+enum event_status event_encode(const struct event_source *source, const char *name,
+                               struct event_code *code, struct error *error);
+void event_suggest(const struct event_source *source, struct suggestion *suggestion);

@@ -1,0 +1,39 @@
+/* One perf_event group on the calling thread. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "counter/kernel.h"
+
+enum { GROUP_MAX_MEMBERS = 24 };
+
+struct group {
+    const struct kernel *kernel;
+    unsigned count;
+    bool mapped;
+    int descriptors[GROUP_MAX_MEMBERS];
+    const volatile struct perf_event_mmap_page *pages[GROUP_MAX_MEMBERS];
+};
+
+/* Totals since the group was opened. */
+struct group_reading {
+    uint64_t enabled_ns, running_ns; /* after a user-space read, only their difference is current */
+    bool from_user_space;
+    uint64_t values[GROUP_MAX_MEMBERS];
+};
+
+/* Opens and starts the group. Returns 0, or a negative errno with nothing left open. */
+int group_open(struct group *group, const struct kernel *kernel,
+               const struct perf_event_attr *members, unsigned count);
+
+/* Lets group_read do without a system call whenever the kernel allows that for every member. */
+void group_allow_user_reads(struct group *group);
+
+/* Call from the thread that opened the group. Returns 0 or a negative errno. */
+int group_read(const struct group *group, struct group_reading *reading);
+
+/* Harmless on a zeroed or closed group. */
+void group_close(struct group *group);
+
+/* For a forked child, which inherits the descriptors but not the mappings. */
+void group_close_descriptors(struct group *group);

@@ -1,0 +1,84 @@
+#include "counter/kernel.h"
+
+#include <errno.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "machine/arch.h"
+
+static long result_or_errno(long result)
+{
+    return result < 0 ? -errno : result;
+}
+
+static int open_event(const struct perf_event_attr *attr, int leader)
+{
+    return (int)result_or_errno(
+        syscall(SYS_perf_event_open, attr, 0, -1, leader, PERF_FLAG_FD_CLOEXEC));
+}
+
+static int enable_group(int leader)
+{
+    return (int)result_or_errno(ioctl(leader, PERF_EVENT_IOC_ENABLE, PERF_IOC_FLAG_GROUP));
+}
+
+/* Not read(): that is a cancellation point, and I/O profilers interpose it. */
+static long read_event(int descriptor, void *buffer, size_t size)
+{
+    return result_or_errno(syscall(SYS_read, descriptor, buffer, size));
+}
+
+static void close_event(int descriptor)
+{
+    close(descriptor);
+}
+
+static size_t mapping_size(size_t ring_pages)
+{
+    return (1 + ring_pages) * (size_t)sysconf(_SC_PAGESIZE);
+}
+
+static const volatile struct perf_event_mmap_page *map_event(int descriptor, size_t ring_pages)
+{
+    void *page = mmap(NULL, mapping_size(ring_pages), PROT_READ, MAP_SHARED, descriptor, 0);
+
+    return page == MAP_FAILED ? NULL : page;
+}
+
+static void unmap_event(const volatile struct perf_event_mmap_page *page, size_t ring_pages)
+{
+    munmap((void *)page, mapping_size(ring_pages));
+}
+
+static struct thread_usage usage(void)
+{
+    struct rusage now = {0};
+
+    getrusage(RUSAGE_THREAD, &now);
+    return (struct thread_usage){.faults = (uint64_t)(now.ru_minflt + now.ru_majflt),
+                                 .switches = (uint64_t)(now.ru_nvcsw + now.ru_nivcsw)};
+}
+
+static uint64_t cpu_time_ns(void)
+{
+    struct timespec now = {0};
+
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+const struct kernel real_kernel = {
+    .open = open_event,
+    .enable_group = enable_group,
+    .read = read_event,
+    .close = close_event,
+    .map = map_event,
+    .unmap = unmap_event,
+    .read_counter = arch_read_counter,
+    .usage = usage,
+    .cpu_time_ns = cpu_time_ns,
+};

@@ -1,0 +1,28 @@
+/* Everything that counting asks of the kernel and the processor. Tests put a script here. */
+#pragma once
+
+#include <linux/perf_event.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct thread_usage {
+    uint64_t faults, switches;
+};
+
+/* All of it concerns the calling thread. Failures are negative errnos. */
+struct kernel {
+    int (*open)(const struct perf_event_attr *attr, int leader);
+    int (*enable_group)(int leader);
+    long (*read)(int descriptor, void *buffer, size_t size);
+    void (*close)(int descriptor);
+
+    /* Maps the event's own page and `ring_pages` more, read-only. NULL on failure. */
+    const volatile struct perf_event_mmap_page *(*map)(int descriptor, size_t ring_pages);
+    void (*unmap)(const volatile struct perf_event_mmap_page *page, size_t ring_pages);
+    uint64_t (*read_counter)(uint32_t counter);
+
+    struct thread_usage (*usage)(void);
+    uint64_t (*cpu_time_ns)(void);
+};
+
+extern const struct kernel real_kernel;

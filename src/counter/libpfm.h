@@ -1,0 +1,8 @@
+/* Event names that only libpfm4 knows. The library is loaded when the first such name turns up:
+ * its tables take megabytes, and the application may hold another copy inside PAPI. */
+#pragma once
+
+#include "counter/event.h"
+
+enum event_status libpfm_encode(const char *name, struct event_code *code, struct error *error);
+void libpfm_suggest(struct suggestion *suggestion);

@@ -1,0 +1,39 @@
+/* Decides how each event of a sheet is counted, by trying it on this machine. */
+#pragma once
+
+#include "counter/event.h"
+#include "counter/group.h"
+#include "counter/layout.h"
+#include "metric/catalog.h"
+
+struct plan_group {
+    unsigned count;
+    struct perf_event_attr members[GROUP_MAX_MEMBERS];
+    uint32_t slots[GROUP_MAX_MEMBERS];
+    uint32_t missed_slot;
+    bool hardware, user_reads;
+};
+
+struct plan {
+    const struct kernel *kernel;
+    struct layout layout;
+
+    /* Led by the sentinel, whose members change only when it moves. Without members, perf_event is
+     * not to be had and every reading asks getrusage. */
+    struct plan_group quiet;
+    VECTOR(struct plan_group) groups; /* read at every boundary */
+    struct slot_set fault_slots;
+    string_list notices; /* what the user should know, besides the sheet's reasons */
+};
+
+struct plan_options {
+    const struct kernel *kernel;
+    const struct event_source *source;
+    const struct catalog *catalog; /* for its names of events */
+    const char *procfs;
+    bool user_reads;
+};
+
+/* Takes over the sheet. What cannot be counted stays in it, with a reason. */
+void plan_build(struct plan *plan, struct sheet *sheet, const struct plan_options *options);
+void plan_free(struct plan *plan);
