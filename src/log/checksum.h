@@ -1,0 +1,17 @@
+#pragma once
+
+#include <stddef.h>
+#include <zlib.h>
+
+#include "log/format.h"
+
+/* CRC-32. Start with 0. */
+static inline uint32_t checksum_add(uint32_t crc, const void *data, size_t size)
+{
+    return size ? (uint32_t)crc32(crc, data, (unsigned)size) : crc;
+}
+
+static inline uint32_t checksum_header(const struct chunk_header *header)
+{
+    return checksum_add(0, header, offsetof(struct chunk_header, header_crc));
+}

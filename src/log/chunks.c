@@ -1,0 +1,107 @@
+#include "log/chunks.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "log/checksum.h"
+
+static bool header_is_sound(const struct chunk_header *header)
+{
+    return header->magic == CHUNK_MAGIC && header->size <= CHUNK_MAX_SIZE &&
+           header->header_crc == checksum_header(header);
+}
+
+/* The offset of the first sound header at or after `offset`, or `size`. */
+static uint64_t find_header(int descriptor, uint64_t offset, uint64_t size)
+{
+    uint8_t block[16 << 10];
+    struct chunk_header header;
+
+    while (offset + sizeof header <= size) {
+        size_t length = min_of(sizeof block, size - offset), at = 0;
+
+        if (file_read_at(descriptor, block, length, offset) != 0)
+            break;
+        for (; at + sizeof header <= length; at++) {
+            memcpy(&header, block + at, sizeof header);
+            if (header_is_sound(&header))
+                return offset + at;
+        }
+        offset += at;
+    }
+    return size;
+}
+
+static void index_chunks(struct chunk_file *file, uint64_t size)
+{
+    struct chunk_header header;
+
+    for (uint64_t offset = sizeof(struct file_header); offset + sizeof header <= size;) {
+        if (file_read_at(file->descriptor, &header, sizeof header, offset) != 0 ||
+            !header_is_sound(&header)) {
+            uint64_t next = find_header(file->descriptor, offset + 1, size);
+
+            file->damaged_bytes += next - offset;
+            offset = next;
+            continue;
+        }
+        offset += sizeof header;
+        if (offset + header.size <= size)
+            vector_push(&file->chunks, (struct chunk){header, offset});
+        offset += header.size;
+    }
+}
+
+static int check_and_index(struct chunk_file *file, const char *path, struct error *error)
+{
+    struct file_header header;
+    struct stat status;
+
+    if (file->descriptor < 0 || fstat(file->descriptor, &status) != 0)
+        return error_set(error, "cannot read %s: %s", path, strerror(errno));
+    if (file_read_at(file->descriptor, &header, sizeof header, 0) != 0 ||
+        memcmp(header.magic, LOG_MAGIC, sizeof header.magic) != 0)
+        return error_set(error, "%s is %s", path,
+                         status.st_size ? "damaged, or not a file of ranktrace's" : "empty");
+    if (header.version > LOG_VERSION) {
+        error_set(error,
+                  "%s has format version %u, but this ranktrace reads up to %d; use a newer one",
+                  path, header.version, LOG_VERSION);
+        return CHUNKS_TOO_NEW;
+    }
+    index_chunks(file, (uint64_t)status.st_size);
+    return 0;
+}
+
+int chunk_file_open(struct chunk_file *file, const char *path, struct error *error)
+{
+    *file = (struct chunk_file){.descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
+
+    int result = check_and_index(file, path, error);
+
+    if (result != 0)
+        chunk_file_close(file);
+    return result;
+}
+
+bool chunk_file_read(const struct chunk_file *file, const struct chunk *chunk, byte_buffer *buffer,
+                     struct decoder *data)
+{
+    size_t size = chunk->header.size;
+
+    vector_extend(buffer, size + 1);
+    *data = (struct decoder){.at = buffer->items, .end = buffer->items + size};
+    return file_read_at(file->descriptor, buffer->items, size, chunk->offset) == 0 &&
+           checksum_add(0, buffer->items, size) == chunk->header.data_crc;
+}
+
+void chunk_file_close(struct chunk_file *file)
+{
+    if (file->descriptor >= 0)
+        close(file->descriptor);
+    file->descriptor = -1;
+    vector_free(&file->chunks);
+}

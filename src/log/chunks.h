@@ -1,0 +1,29 @@
+/* Finds the sound chunks of a file, whatever happened to the rest of it. */
+#pragma once
+
+#include "base/error.h"
+#include "log/codec.h"
+#include "log/format.h"
+
+struct chunk {
+    struct chunk_header header;
+    uint64_t offset; /* of its data */
+};
+
+struct chunk_file {
+    int descriptor;
+    VECTOR(struct chunk) chunks;
+
+    /* Bytes that belong to no chunk. A last chunk that is cut short does not count: a kill
+     * leaves one. */
+    uint64_t damaged_bytes;
+};
+
+/* Returns 0, -1 for a file that is unreadable or not ours, or CHUNKS_TOO_NEW. */
+enum { CHUNKS_TOO_NEW = -2 };
+int chunk_file_open(struct chunk_file *file, const char *path, struct error *error);
+
+/* Reads a chunk's data into `buffer`, and points `data` at it. False if the checksum is wrong. */
+bool chunk_file_read(const struct chunk_file *file, const struct chunk *chunk, byte_buffer *buffer,
+                     struct decoder *data);
+void chunk_file_close(struct chunk_file *file);

@@ -1,0 +1,76 @@
+#include "log/codec.h"
+
+#include "base/memory.h"
+
+uint8_t *encode_counts(uint8_t *at, const uint64_t *slots, uint32_t slot_count)
+{
+    for (uint32_t slot = 0; slot < slot_count; slot++)
+        if (slots[slot])
+            at = encode_number(encode_number(at, slot + 1), slots[slot]);
+    *at = 0;
+    return at + 1;
+}
+
+void put_bytes(byte_buffer *buffer, const void *bytes, size_t size)
+{
+    if (!size)
+        return;
+    vector_extend(buffer, buffer->count + size);
+    memcpy(buffer->items + buffer->count - size, bytes, size);
+}
+
+void put_number(byte_buffer *buffer, uint64_t value)
+{
+    uint8_t bytes[NUMBER_MAX_BYTES];
+
+    put_bytes(buffer, bytes, encode_number(bytes, value) - bytes);
+}
+
+void put_string(byte_buffer *buffer, const char *text)
+{
+    put_number(buffer, text ? strlen(text) + 1 : 0);
+    if (text)
+        put_bytes(buffer, text, strlen(text));
+}
+
+uint32_t get_below(struct decoder *decoder, uint64_t limit)
+{
+    uint64_t value = get_number(decoder);
+
+    if (value < limit)
+        return (uint32_t)value;
+    decoder->failed = true;
+    return 0;
+}
+
+size_t get_length(struct decoder *decoder)
+{
+    return get_below(decoder, decoder->end - decoder->at);
+}
+
+void get_counts(struct decoder *decoder, uint64_t *slots, uint32_t slot_count)
+{
+    for (uint32_t slot; (slot = get_below(decoder, slot_count + 1));)
+        slots[slot - 1] += get_number(decoder);
+}
+
+char *get_optional_string(struct decoder *decoder)
+{
+    uint64_t size = get_number(decoder);
+
+    if (!size)
+        return NULL;
+    if (size - 1 > (uint64_t)(decoder->end - decoder->at)) {
+        decoder->failed = true;
+        return NULL;
+    }
+    decoder->at += size - 1;
+    return mem_copy(decoder->at - (size - 1), size - 1);
+}
+
+char *get_string(struct decoder *decoder)
+{
+    char *text = get_optional_string(decoder);
+
+    return text ? text : mem_string("");
+}

@@ -1,0 +1,212 @@
+#include "log/describe.h"
+
+#define ANY_32_BITS (1ULL << 32)
+
+void process_info_encode(const struct process_info *process, byte_buffer *out)
+{
+    put_number(out, process->run_key);
+    put_number(out, process->ranks);
+    put_number(out, process->rank);
+    put_number(out, process->pid);
+    put_number(out, process->mode);
+    put_number(out, process->clock);
+    put_string(out, process->host);
+    put_string(out, process->job);
+    put_string(out, process->tracer_version);
+    put_number(out, process->command.count);
+    vector_each (word, &process->command)
+        put_string(out, *word);
+    put_number(out, process->cpus.count);
+    vector_each (cpu, &process->cpus)
+        put_number(out, *cpu);
+    put_number(out, process->setup_ns);
+    put_number(out, process->call_cost_ticks);
+}
+
+bool process_info_decode(struct process_info *process, struct decoder *in)
+{
+    *process = (struct process_info){0};
+    process->run_key = get_number(in);
+    process->ranks = get_below(in, LOG_MAX_RANKS + 1);
+    process->rank = get_below(in, process->ranks);
+    process->pid = get_below(in, ANY_32_BITS);
+    process->mode = get_below(in, MODE_OFF);
+    process->clock = get_below(in, CLOCK_KIND_PROCESSOR + 1);
+    process->host = get_string(in);
+    process->job = get_string(in);
+    process->tracer_version = get_string(in);
+    for (size_t left = get_length(in); left; left--)
+        list_take(&process->command, get_string(in));
+    for (size_t left = get_length(in); left; left--)
+        vector_push(&process->cpus, get_below(in, ANY_32_BITS));
+    process->setup_ns = get_number(in);
+    process->call_cost_ticks = get_number(in);
+    return !in->failed;
+}
+
+void process_info_free(struct process_info *process)
+{
+    free(process->host);
+    free(process->job);
+    free(process->tracer_version);
+    list_free(&process->command);
+    vector_free(&process->cpus);
+    *process = (struct process_info){0};
+}
+
+void layout_encode(const struct layout *layout, byte_buffer *out)
+{
+    put_number(out, layout->slot_count);
+    put_number(out, layout->places.count);
+    for (size_t i = 0; i < layout->places.count; i++) {
+        const struct sheet_entry *entry = &layout->sheet.entries.items[i];
+        const struct count_place *place = &layout->places.items[i];
+
+        put_number(out, entry->kind);
+        put_number(out, entry->hidden);
+        put_string(out, entry->name);
+        put_string(out, entry->unit);
+        put_string(out, entry->about);
+        put_string(out, entry->reason);
+        put_string(out, entry->formula);
+        put_number(out, place->source);
+        put_number(out, place->slot);
+        put_number(out, place->missed_slot);
+        put_number(out, place->user_level_only);
+    }
+}
+
+static bool decode_entry(struct layout *layout, struct decoder *in)
+{
+    struct sheet_entry entry = {0};
+    struct count_place place;
+    struct error ignored;
+
+    entry.kind = get_below(in, SHEET_METRIC + 1);
+    entry.hidden = get_below(in, 2);
+    entry.name = get_string(in);
+    entry.unit = get_optional_string(in);
+    entry.about = get_optional_string(in);
+    entry.reason = get_optional_string(in);
+    entry.formula = get_optional_string(in);
+    place.source = get_below(in, COUNT_CPU_TIME + 1);
+    place.slot = get_below(in, layout->slot_count);
+    place.missed_slot = get_below(in, layout->slot_count);
+    place.user_level_only = get_below(in, 2);
+
+    bool added =
+        !in->failed && sheet_add(&layout->sheet, &entry, &ignored) == (int)layout->places.count;
+
+    if (added)
+        vector_push(&layout->places, place);
+    sheet_entry_free(&entry);
+    return added;
+}
+
+bool layout_decode(struct layout *layout, struct decoder *in)
+{
+    *layout = (struct layout){.slot_count = get_below(in, LAYOUT_MAX_SLOTS + 1)};
+    for (size_t left = get_length(in); left; left--)
+        if (!decode_entry(layout, in))
+            return false;
+    return !in->failed && layout->slot_count >= SLOT_FIRST_FREE;
+}
+
+void rank_ranges_add(rank_ranges *ranges, uint32_t rank)
+{
+    struct rank_range *last = ranges->count ? &ranges->items[ranges->count - 1] : NULL;
+
+    if (last && last->count == 1)
+        last->stride = (int32_t)(rank - last->first);
+    if (last && rank == last->first + last->count * (uint32_t)last->stride)
+        last->count++;
+    else
+        vector_push(ranges, (struct rank_range){.first = rank, .count = 1});
+}
+
+static void encode_ranges(const rank_ranges *ranges, byte_buffer *out)
+{
+    put_number(out, ranges->count);
+    vector_each (range, ranges) {
+        put_number(out, range->first);
+        put_number(out, range->count);
+        put_number(out, zigzag((uint64_t)(int64_t)range->stride));
+    }
+}
+
+static void decode_ranges(rank_ranges *ranges, uint32_t world_size, struct decoder *in)
+{
+    uint64_t members = 0;
+
+    for (size_t left = get_length(in); left && !in->failed; left--) {
+        struct rank_range *range = vector_add(ranges);
+
+        range->first = get_below(in, world_size);
+        range->count = get_below(in, world_size + 1);
+        range->stride = (int32_t)unzigzag(get_number(in));
+        members += range->count;
+
+        int64_t last = range->first + ((int64_t)range->count - 1) * range->stride;
+
+        if (!range->count || last < 0 || last >= world_size || members > world_size)
+            in->failed = true;
+    }
+}
+
+void comm_info_encode(const struct comm_info *comm, byte_buffer *out)
+{
+    put_number(out, comm->number);
+    put_number(out, (uint32_t)(comm->parent + 1));
+    put_number(out, comm->tag);
+    encode_ranges(&comm->members, out);
+    encode_ranges(&comm->remote_members, out);
+    put_string(out, comm->name);
+}
+
+bool comm_info_decode(struct comm_info *comm, uint32_t world_size, struct decoder *in)
+{
+    *comm = (struct comm_info){.number = get_below(in, COMM_NONE)};
+    comm->parent = get_below(in, (uint64_t)comm->number + 1) - 1;
+    comm->tag = get_below(in, ANY_32_BITS);
+    decode_ranges(&comm->members, world_size, in);
+    decode_ranges(&comm->remote_members, world_size, in);
+    comm->name = get_string(in);
+    return !in->failed && comm->members.count;
+}
+
+void comm_info_free(struct comm_info *comm)
+{
+    vector_free(&comm->members);
+    vector_free(&comm->remote_members);
+    free(comm->name);
+    comm->name = NULL;
+}
+
+void topology_encode(const struct topology *topology, byte_buffer *out)
+{
+    put_string(out, topology->model);
+    put_number(out, topology->cpus.count);
+    vector_each (cpu, &topology->cpus) {
+        put_number(out, cpu->number);
+        put_number(out, cpu->core);
+        put_number(out, cpu->numa_node);
+        put_number(out, cpu->socket);
+    }
+}
+
+bool topology_decode(struct topology *topology, struct decoder *in)
+{
+    *topology = (struct topology){.model = get_string(in)};
+
+    size_t count = get_length(in);
+
+    for (size_t i = 0; i < count; i++) {
+        struct topology_cpu *cpu = vector_add(&topology->cpus);
+
+        cpu->number = get_below(in, ANY_32_BITS);
+        cpu->core = get_below(in, count);
+        cpu->numa_node = get_below(in, ANY_32_BITS);
+        cpu->socket = get_below(in, count);
+    }
+    return !in->failed;
+}

@@ -1,0 +1,232 @@
+/* The numbers and structures that stand on disk; doc/log-format.md explains them. All of it is
+ * little-endian. Values are never renumbered, and structures never change within a version. */
+#pragma once
+
+#include <stdint.h>
+
+#include "counter/layout.h"
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "structures are stored as they are");
+
+enum { LOG_VERSION = 1 };
+
+/* Files of chunks: a rank's log, a node's description, a run's symbols. */
+
+#define LOG_MAGIC "RNKTRACE"
+#define CHUNK_MAGIC 0x6b435452U /* "RTCk" */
+
+struct file_header {
+    char magic[8];
+    uint32_t version, reserved;
+};
+
+enum chunk_type {
+    CHUNK_PROCESS = 1,
+    CHUNK_LAYOUT = 2,
+    CHUNK_ANCHOR = 3,
+    CHUNK_NOTICE = 4,
+    CHUNK_COMM = 5,
+    CHUNK_COMM_NAME = 6,
+    CHUNK_EVENTS = 7,
+    CHUNK_LEDGER = 8,
+    CHUNK_TOPOLOGY = 9,
+    CHUNK_SYMBOL = 10,
+};
+
+enum { CHUNK_MAX_SIZE = 1 << 28 };
+
+struct chunk_header {
+    uint32_t magic, type, thread, sequence, size;
+    uint32_t data_crc;
+    uint32_t header_crc; /* of the fields above, so that a reader can skip the data and trust it */
+};
+
+/* A thread's window: this header, records up to `ledger_offset`, and then the ledger. */
+
+#define WINDOW_MAGIC "RNKWINDW"
+
+struct window_header {
+    char magic[8];
+    uint32_t version, thread;
+    uint32_t sequence; /* of the chunk that the records will become */
+    uint32_t records_size;
+    uint64_t ledger_offset, ledger_size;
+    uint64_t reserved[3];
+};
+
+/* Records. A step is any number of details, one head, and any number of tails. */
+
+enum record_op {
+    /* Starts every chunk. */
+    OP_TIME = 1, /* the last boundary */
+
+    /* Heads. A gap is the ticks since the last boundary. */
+    OP_FAR_CALL = 2, /* edge, gap, duration */
+    OP_BEGIN = 3,    /* phase, gap */
+    OP_END = 4,      /* gap */
+    OP_STOP = 5,     /* gap */
+
+    /* Tails. */
+    OP_EXTEND = 6,      /* ticks, counts */
+    OP_POLLS = 7,       /* a struct folded_polls */
+    OP_POLL_COUNTS = 8, /* 64 bits for each slot */
+
+    /* Details. */
+    OP_GAP_COUNTS = 9,         /* counts */
+    OP_FLUSH = 10,             /* ticks since the last boundary, duration */
+    OP_BYTES = 11,             /* sent, received */
+    OP_RECEIVE_POSTED = 12,    /* request */
+    OP_SEND_DONE = 13,         /* request */
+    OP_CANCELLED = 14,         /* request */
+    OP_COLLECTIVE_POSTED = 15, /* request */
+    OP_COLLECTIVE = 16,        /* kind, communicator, root + 3, sent, received */
+    OP_COLLECTIVE_DONE = 17,   /* the same, and request */
+
+    /* Details with an envelope: the fields that the low bits name, bytes, and for the last two
+     * the request. */
+    OP_SEND = 32,
+    OP_RECEIVE = 40,
+    OP_SEND_POSTED = 48,
+    OP_RECEIVE_DONE = 56,
+
+    /* The usual head, with the edge added to it: gap, duration. */
+    OP_CALL = 64,
+};
+
+enum { NEW_COMM = 1, NEW_PEER = 2, NEW_TAG = 4, ENVELOPE_BITS = 7 };
+
+/* What a record leaves out because the one before it in the chunk had it. Starts at zero. */
+struct record_context {
+    uint32_t comm, peer, tag;
+    uint64_t request;
+};
+
+/* Updated in place for as long as the fold lasts. */
+struct __attribute__((packed)) folded_polls {
+    uint32_t edge; /* one that leads to the polls' site */
+    uint64_t calls, call_ticks, gap_ticks;
+};
+
+enum { FOLD_MAX_SITES = 8 };
+
+enum collective_kind {
+    COLLECTIVE_BARRIER,
+    COLLECTIVE_BCAST,
+    COLLECTIVE_GATHER,
+    COLLECTIVE_GATHERV,
+    COLLECTIVE_SCATTER,
+    COLLECTIVE_SCATTERV,
+    COLLECTIVE_ALLGATHER,
+    COLLECTIVE_ALLGATHERV,
+    COLLECTIVE_ALLTOALL,
+    COLLECTIVE_ALLTOALLV,
+    COLLECTIVE_ALLTOALLW,
+    COLLECTIVE_ALLREDUCE,
+    COLLECTIVE_REDUCE,
+    COLLECTIVE_REDUCE_SCATTER,
+    COLLECTIVE_SCAN,
+    COLLECTIVE_EXSCAN,
+    COLLECTIVE_REDUCE_SCATTER_BLOCK,
+    COLLECTIVE_CREATE_COMM,
+    COLLECTIVE_FREE_COMM,
+    COLLECTIVE_KINDS,
+};
+
+/* Roots that are no rank. The last two occur on intercommunicators. */
+enum { ROOT_NONE = -1, ROOT_SELF = -2, ROOT_IN_OWN_GROUP = -3 };
+
+struct collective {
+    enum collective_kind kind;
+    uint32_t comm;
+    int32_t root;
+    uint64_t sent, received;
+};
+
+enum function_role {
+    ROLE_OTHER,
+    ROLE_SETUP, /* MPI_Init and MPI_Finalize */
+    ROLE_P2P,
+    ROLE_COMPLETION,
+    ROLE_BARRIER,
+    ROLE_ONE_TO_ALL,
+    ROLE_ALL_TO_ONE,
+    ROLE_ALL_TO_ALL,
+    ROLE_COLLECTIVE,
+    ROLE_RMA,
+    ROLE_FILE_DATA,
+    ROLE_FILE_METADATA,
+    ROLES,
+};
+
+/* The ledger: a thread's names and totals. Entries are multiples of 8 bytes long, and those of
+ * one kind are numbered in order. */
+
+enum ledger_kind {
+    LEDGER_PADDING,
+    LEDGER_THREAD,
+    LEDGER_OBJECT,
+    LEDGER_SITE,
+    LEDGER_EDGE,
+    LEDGER_PHASE,
+};
+
+struct ledger_entry {
+    uint32_t kind, size;
+};
+
+enum thread_flag {
+    THREAD_FINALIZED = 1, /* it returned from MPI_Finalize */
+    THREAD_TRUNCATED = 2, /* its records end early; its totals do not */
+    THREAD_STOPPED = 4,   /* both end early */
+    THREAD_WAS_PAUSED = 8,
+    THREAD_LOST_SIBLING = 16, /* another thread of the rank was not recorded at all */
+};
+
+/* Where an edge can come from, besides a site. */
+#define SITE_START UINT32_MAX
+#define SITE_PAUSE (UINT32_MAX - 1)
+
+#define OBJECT_UNKNOWN UINT32_MAX
+
+/* Always the first entry. */
+struct ledger_thread {
+    struct ledger_entry entry;
+    uint32_t flags;
+    uint32_t marked_site; /* the last site before `marked_at` */
+    uint64_t started_at;
+    uint64_t marked_at;    /* the last boundary that was not part of a call */
+    uint64_t tracer_ticks; /* spent writing the log and looking up new sites */
+    struct slot_set broken;
+    uint64_t slots[]; /* since the start */
+};
+
+struct ledger_object {
+    struct ledger_entry entry;
+    char text[]; /* its identity and its path, each with a NUL */
+};
+
+struct ledger_site {
+    struct ledger_entry entry;
+    uint32_t object, role;
+    uint64_t address; /* the return address, as in the object's file */
+    char function[];
+};
+
+/* The way from one site to the next: the computation between them, and the call at its end. */
+struct ledger_edge {
+    struct ledger_entry entry;
+    uint32_t from, to;
+    uint64_t gaps, gap_ticks; /* one more gap than calls: the thread is inside this call */
+    uint64_t calls, call_ticks;
+    uint64_t sent, received;
+    uint64_t slots[]; /* of the gaps, then of the calls */
+};
+
+/* A user region. Where it nests in itself, only the outermost counts towards the time. */
+struct ledger_phase {
+    struct ledger_entry entry;
+    uint64_t calls, ticks, mpi_ticks;
+    uint64_t opened_at; /* 0 while it is closed */
+    uint64_t mpi_ticks_at_opening;
+    uint64_t slots[]; /* its totals, then the thread's at the opening; the name follows */
+};

@@ -1,0 +1,40 @@
+/* A thread's ledger, checked and indexed for reading. */
+#pragma once
+
+#include "base/vector.h"
+#include "log/format.h"
+
+struct ledger {
+    void *data; /* all else points into it */
+    uint32_t slot_count;
+    const struct ledger_thread *thread;
+    VECTOR(const struct ledger_object *) objects;
+    VECTOR(const struct ledger_site *) sites;
+    VECTOR(const struct ledger_edge *) edges;
+    VECTOR(const struct ledger_phase *) phases;
+};
+
+/* Takes over `data`, which came from malloc. Returns false, with the ledger empty, unless every
+ * entry is whole and every reference is good. */
+bool ledger_parse(struct ledger *ledger, void *data, size_t size, uint32_t slot_count);
+void ledger_free(struct ledger *ledger);
+
+const char *ledger_object_path(const struct ledger_object *object);
+const char *ledger_phase_name(const struct ledger *ledger, const struct ledger_phase *phase);
+
+/* Whether the edge's gaps are computation: not a pause, nor the nothing before a first call. */
+bool ledger_edge_computes(const struct ledger_edge *edge);
+
+/* The thread's time is the sum of its edges, and then a tail if it went on after its last call. */
+uint64_t ledger_tail_ticks(const struct ledger *ledger);
+void ledger_tail_slots(const struct ledger *ledger, uint64_t *slots);
+uint64_t ledger_ended_at(const struct ledger *ledger);
+
+/* A user region's totals. If it is still open, it is taken to end with the thread. */
+struct phase_totals {
+    uint64_t ticks, mpi_ticks;
+    uint64_t slots[LAYOUT_MAX_SLOTS];
+};
+
+void ledger_phase_totals(const struct ledger *ledger, const struct ledger_phase *phase,
+                         struct phase_totals *totals);

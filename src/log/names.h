@@ -1,0 +1,15 @@
+/* The files of a run, relative to its folder. */
+#pragma once
+
+#define RAW_FOLDER "raw"
+#define CLAIM_FILE RAW_FOLDER "/run"                /* holds the run's key */
+#define LOG_FILE RAW_FOLDER "/rank-%u.log"          /* rank */
+#define WINDOW_FILE RAW_FOLDER "/rank-%u.%u.window" /* rank, thread */
+#define NODE_FILE RAW_FOLDER "/%s.node"             /* host */
+#define SYMBOLS_FILE RAW_FOLDER "/symbols"
+#define SAID_FILE RAW_FOLDER "/.said-%016llx" /* a warning that some rank has printed */
+#define LOCK_FILE RAW_FOLDER "/.lock"
+#define WORK_FOLDER ".convert"
+#define ARCHIVE_NAME "traces"
+#define ANCHOR_FILE ARCHIVE_NAME ".otf2"
+#define SUMMARY_FILE "summary.txt"

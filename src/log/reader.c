@@ -1,0 +1,246 @@
+#include "log/reader.h"
+
+#include "base/file.h"
+#include "base/memory.h"
+#include "log/names.h"
+
+/* How many communicators in a row may have been lost; it bounds what a damaged number can cost. */
+enum { MAX_LOST_COMMS = 1 << 16 };
+
+struct loader {
+    struct rank_log *log;
+    struct intern thread_numbers;
+    bool has_process, has_layout;
+};
+
+static struct thread_log *thread_of(struct loader *loader, uint32_t number)
+{
+    uint32_t index = intern_add(&loader->thread_numbers, &number, sizeof number);
+
+    vector_extend(&loader->log->threads, index + 1);
+    loader->log->threads.items[index].number = number;
+    return &loader->log->threads.items[index];
+}
+
+static bool load_anchor(struct rank_log *log, struct decoder *data)
+{
+    struct clock_anchor anchor;
+
+    get_bytes(data, &anchor, sizeof anchor);
+    if (data->failed)
+        return false;
+    if (!log->first_anchor.steady_ns || anchor.steady_ns < log->first_anchor.steady_ns)
+        log->first_anchor = anchor;
+    if (anchor.steady_ns > log->last_anchor.steady_ns)
+        log->last_anchor = anchor;
+    return true;
+}
+
+static bool load_comm(struct rank_log *log, struct decoder *data)
+{
+    struct comm_info comm;
+
+    if (!comm_info_decode(&comm, log->process.ranks, data) ||
+        comm.number > log->comms.count + MAX_LOST_COMMS) {
+        comm_info_free(&comm);
+        return false;
+    }
+    vector_extend(&log->comms, (size_t)comm.number + 1);
+    comm_info_free(&log->comms.items[comm.number]);
+    log->comms.items[comm.number] = comm;
+    return true;
+}
+
+static bool load_comm_name(struct rank_log *log, struct decoder *data)
+{
+    uint32_t number = get_below(data, log->comms.count);
+
+    if (data->failed)
+        return false;
+    free(log->comms.items[number].name);
+    log->comms.items[number].name = get_string(data);
+    return !data->failed;
+}
+
+/* A ledger that is not sound leaves the thread's earlier one in place. */
+static bool load_ledger(struct loader *loader, struct thread_log *thread, const void *bytes,
+                        size_t size)
+{
+    struct ledger ledger;
+
+    if (!loader->has_layout ||
+        !ledger_parse(&ledger, mem_copy(bytes, size), size, loader->log->layout.slot_count))
+        return false;
+    ledger_free(&thread->ledger);
+    thread->ledger = ledger;
+    return true;
+}
+
+static bool load_chunk(struct loader *loader, const struct chunk_header *header,
+                       struct decoder *data)
+{
+    struct rank_log *log = loader->log;
+
+    switch (header->type) {
+    case CHUNK_PROCESS:
+        process_info_free(&log->process);
+        return loader->has_process = process_info_decode(&log->process, data);
+    case CHUNK_LAYOUT:
+        if (loader->has_layout)
+            return false;
+        layout_free(&log->layout);
+        return loader->has_layout = layout_decode(&log->layout, data);
+    case CHUNK_ANCHOR:
+        return load_anchor(log, data);
+    case CHUNK_NOTICE:
+        list_take(&log->notices, mem_copy(data->at, header->size));
+        return true;
+    case CHUNK_COMM:
+        return load_comm(log, data);
+    case CHUNK_COMM_NAME:
+        return load_comm_name(log, data);
+    case CHUNK_LEDGER:
+        thread_of(loader, header->thread)->expected_chunks = header->sequence;
+        return load_ledger(loader, thread_of(loader, header->thread), data->at, header->size);
+    default:
+        return true;
+    }
+}
+
+static void load_chunks(struct loader *loader)
+{
+    struct rank_log *log = loader->log;
+    byte_buffer buffer = {0};
+    struct decoder data;
+
+    vector_each (chunk, &log->file.chunks) {
+        if (chunk->header.type == CHUNK_EVENTS) {
+            struct thread_log *thread = thread_of(loader, chunk->header.thread);
+
+            vector_push(&thread->chunks, *chunk);
+        } else if (!chunk_file_read(&log->file, chunk, &buffer, &data) ||
+                   !load_chunk(loader, &chunk->header, &data)) {
+            log->damaged = true;
+        }
+    }
+    vector_free(&buffer);
+}
+
+static bool load_window_data(struct loader *loader, uint32_t number, const char *data, size_t size)
+{
+    struct window_header header = {0};
+
+    memcpy(&header, data, min_of(size, sizeof header));
+    if (!header.ledger_size) /* killed while it was being made */
+        return true;
+    if (memcmp(header.magic, WINDOW_MAGIC, sizeof header.magic) != 0 ||
+        header.version > LOG_VERSION || header.thread != number || header.ledger_offset > size ||
+        header.ledger_size > size - header.ledger_offset ||
+        sizeof header + header.records_size > header.ledger_offset)
+        return false;
+
+    struct thread_log *thread = thread_of(loader, number);
+    const struct chunk *last =
+        thread->chunks.count ? &thread->chunks.items[thread->chunks.count - 1] : NULL;
+
+    if (!last || last->header.sequence < header.sequence)
+        put_bytes(&thread->window_records, data + sizeof header, header.records_size);
+    thread->window_sequence = thread->expected_chunks = header.sequence;
+    return load_ledger(loader, thread, data + header.ledger_offset, header.ledger_size);
+}
+
+static void load_window(struct loader *loader, const char *folder, uint32_t rank, uint32_t number)
+{
+    char *path = mem_printf("%s/" WINDOW_FILE, folder, rank, number);
+    struct error ignored;
+    size_t size;
+    char *data = file_read(path, CHUNK_MAX_SIZE, &size, &ignored);
+
+    /* One that has gone since the folder was listed has moved into the log. */
+    if (data ? !load_window_data(loader, number, data, size) : file_exists("%s", path))
+        loader->log->damaged = true;
+    free(data);
+    free(path);
+}
+
+static void free_thread(struct thread_log *thread)
+{
+    ledger_free(&thread->ledger);
+    vector_free(&thread->chunks);
+    vector_free(&thread->window_records);
+}
+
+static int compare_threads(const void *a, const void *b)
+{
+    return compare_values(((const struct thread_log *)a)->number,
+                          ((const struct thread_log *)b)->number);
+}
+
+/* Records mean nothing without their ledger. */
+static void drop_unreadable_threads(struct rank_log *log)
+{
+    size_t kept = 0;
+
+    vector_each (thread, &log->threads) {
+        if (thread->ledger.thread) {
+            log->threads.items[kept++] = *thread;
+        } else {
+            free_thread(thread);
+            log->damaged = true;
+        }
+    }
+    log->threads.count = kept;
+    vector_sort(&log->threads, compare_threads);
+}
+
+int rank_log_open(struct rank_log *log, const char *folder, uint32_t rank, const uint32_t *windows,
+                  size_t window_count, struct error *error)
+{
+    struct loader loader = {.log = log};
+    char *path = mem_printf("%s/" LOG_FILE, folder, rank);
+
+    *log = (struct rank_log){0};
+
+    int result = chunk_file_open(&log->file, path, error);
+
+    if (result == 0) {
+        log->damaged = log->file.damaged_bytes > 0;
+        load_chunks(&loader);
+        for (size_t i = 0; i < window_count; i++)
+            load_window(&loader, folder, rank, windows[i]);
+        drop_unreadable_threads(log);
+        log->ticks_per_second = clock_ticks_per_second(&log->first_anchor, &log->last_anchor);
+        if (!loader.has_process || !loader.has_layout || log->ticks_per_second < 1)
+            result = error_set(error, "the start of %s is damaged or missing", path);
+        else if (log->process.rank != rank)
+            result = error_set(error, "%s holds rank %u; give it its own name back", path,
+                               log->process.rank);
+    }
+    if (result != 0)
+        rank_log_close(log);
+    intern_free(&loader.thread_numbers);
+    free(path);
+    return result;
+}
+
+void rank_log_close(struct rank_log *log)
+{
+    chunk_file_close(&log->file);
+    process_info_free(&log->process);
+    layout_free(&log->layout);
+    list_free(&log->notices);
+    vector_each (comm, &log->comms)
+        comm_info_free(comm);
+    vector_free(&log->comms);
+    vector_each (thread, &log->threads)
+        free_thread(thread);
+    vector_free(&log->threads);
+}
+
+bool rank_log_has_flag(const struct rank_log *log, uint32_t flags)
+{
+    vector_each (thread, &log->threads)
+        if (thread->ledger.thread->flags & flags)
+            return true;
+    return false;
+}

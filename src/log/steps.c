@@ -1,0 +1,265 @@
+#include "log/steps.h"
+
+void step_reader_open(struct step_reader *reader, const struct rank_log *log,
+                      const struct thread_log *thread)
+{
+    *reader = (struct step_reader){
+        .log = log, .thread = thread, .now = thread->ledger.thread->started_at};
+}
+
+void step_reader_close(struct step_reader *reader)
+{
+    vector_free(&reader->buffer);
+    vector_free(&reader->step.details);
+}
+
+static void note_loss(struct step_reader *reader)
+{
+    reader->lost = reader->damaged = true;
+    reader->in = (struct decoder){0};
+}
+
+/* Returns false at the end of the thread's records. */
+static bool load_next_chunk(struct step_reader *reader)
+{
+    const struct thread_log *thread = reader->thread;
+    size_t index = reader->next_chunk++;
+    uint32_t sequence = thread->window_sequence;
+    bool sound = true;
+
+    if (index < thread->chunks.count) {
+        sequence = thread->chunks.items[index].header.sequence;
+        if (sequence < reader->next_sequence) /* saved twice, as the process was ending */
+            return true;
+        sound = chunk_file_read(&reader->log->file, &thread->chunks.items[index], &reader->buffer,
+                                &reader->in);
+    } else if (index == thread->chunks.count && thread->window_records.count) {
+        const byte_buffer *records = &thread->window_records;
+
+        reader->in = (struct decoder){.at = records->items, .end = records->items + records->count};
+    } else {
+        reader->damaged |= reader->next_sequence < thread->expected_chunks;
+        return false;
+    }
+    if (sequence != reader->next_sequence)
+        reader->lost = reader->damaged = true;
+    reader->next_sequence = sequence + 1;
+    reader->context = (struct record_context){0};
+    if (!sound || get_number(&reader->in) != OP_TIME) {
+        note_loss(reader);
+        return true;
+    }
+
+    uint64_t now = get_number(&reader->in);
+
+    reader->now = max_of(reader->now, now);
+    return true;
+}
+
+/* The next record's first byte, or 0 at the end. */
+static unsigned peek(struct step_reader *reader)
+{
+    while (reader->in.at == reader->in.end || reader->in.failed || !*reader->in.at) {
+        if (reader->in.failed || reader->in.at != reader->in.end)
+            note_loss(reader);
+        if (!load_next_chunk(reader))
+            return 0;
+    }
+    return *reader->in.at;
+}
+
+static uint64_t advance(struct step_reader *reader, uint64_t ticks)
+{
+    if (ticks > INT64_MAX || reader->now > INT64_MAX - ticks)
+        reader->in.failed = true;
+    else
+        reader->now += ticks;
+    return reader->now;
+}
+
+static uint64_t get_request(struct step_reader *reader)
+{
+    return reader->context.request += unzigzag(get_number(&reader->in));
+}
+
+static void read_message(struct step_reader *reader, unsigned op, struct detail *detail)
+{
+    struct record_context *context = &reader->context;
+    struct decoder *in = &reader->in;
+
+    detail->op = op & ~ENVELOPE_BITS;
+    detail->comm = context->comm = op & NEW_COMM ? (uint32_t)get_number(in) : context->comm;
+    detail->peer = context->peer = op & NEW_PEER ? (uint32_t)get_number(in) : context->peer;
+    detail->tag = context->tag = op & NEW_TAG ? (uint32_t)get_number(in) : context->tag;
+    if (detail->op == OP_SEND || detail->op == OP_SEND_POSTED)
+        detail->sent = get_number(in);
+    else
+        detail->received = get_number(in);
+    if (detail->op >= OP_SEND_POSTED)
+        detail->request = get_request(reader);
+}
+
+static void read_detail(struct step_reader *reader, unsigned op)
+{
+    struct detail *detail = vector_add(&reader->step.details);
+    struct decoder *in = &reader->in;
+
+    detail->op = op;
+    if (op >= OP_SEND) {
+        read_message(reader, op, detail);
+    } else if (op == OP_FLUSH) {
+        detail->from = reader->now + get_number(in);
+        detail->to = detail->from + get_number(in);
+    } else if (op >= OP_RECEIVE_POSTED && op <= OP_COLLECTIVE_POSTED) {
+        detail->request = get_request(reader);
+    } else if (op == OP_BYTES || op == OP_COLLECTIVE || op == OP_COLLECTIVE_DONE) {
+        if (op != OP_BYTES) {
+            detail->collective = get_below(in, COLLECTIVE_KINDS);
+            detail->comm = (uint32_t)get_number(in);
+            detail->root = (int32_t)get_below(in, LOG_MAX_RANKS + 3) + ROOT_IN_OWN_GROUP;
+        }
+        detail->sent = get_number(in);
+        detail->received = get_number(in);
+        if (op == OP_COLLECTIVE_DONE)
+            detail->request = get_request(reader);
+    } else {
+        in->failed = true;
+    }
+}
+
+static void read_head(struct step_reader *reader, unsigned op)
+{
+    const struct ledger *ledger = &reader->thread->ledger;
+    struct step *step = &reader->step;
+    struct decoder *in = &reader->in;
+
+    if (op >= OP_CALL || op == OP_FAR_CALL) {
+        step->kind = STEP_CALL;
+        step->number = op == OP_FAR_CALL ? get_below(in, UINT32_MAX) : op - OP_CALL;
+        in->failed |= step->number >= ledger->edges.count;
+    } else {
+        step->kind = op == OP_BEGIN ? STEP_BEGIN : op == OP_END ? STEP_END : STEP_STOP;
+        step->number = op == OP_BEGIN ? get_below(in, ledger->phases.count) : 0;
+    }
+    step->gap_start = reader->now;
+    step->at = advance(reader, get_ticks(in));
+    step->left_at = advance(reader, step->kind == STEP_CALL ? get_ticks(in) : 0);
+}
+
+static void read_polls(struct step_reader *reader)
+{
+    const struct ledger *ledger = &reader->thread->ledger;
+    struct step *step = &reader->step;
+    struct folded_polls polls;
+    unsigned site = 0;
+
+    get_bytes(&reader->in, &polls, sizeof polls);
+    if (step->kind != STEP_CALL || polls.edge >= ledger->edges.count ||
+        step->poll_sites == COUNT_OF(step->polls))
+        reader->in.failed = true;
+    if (reader->in.failed)
+        return;
+    if (!step->poll_sites)
+        step->polls[step->poll_sites++] = (struct folded_polls){
+            .edge = step->number, .calls = 1, .call_ticks = step->left_at - step->at};
+    advance(reader, polls.gap_ticks);
+    step->left_at = advance(reader, polls.call_ticks);
+    while (site < step->poll_sites &&
+           ledger->edges.items[step->polls[site].edge]->to != ledger->edges.items[polls.edge]->to)
+        site++;
+    if (site == step->poll_sites)
+        step->polls[step->poll_sites++] = (struct folded_polls){.edge = polls.edge};
+    step->polls[site].calls += polls.calls;
+    step->polls[site].call_ticks += polls.call_ticks;
+    step->polls[site].gap_ticks += polls.gap_ticks;
+}
+
+static void read_tail(struct step_reader *reader, unsigned op)
+{
+    uint32_t slot_count = reader->log->layout.slot_count;
+    struct step *step = &reader->step;
+
+    if (op == OP_POLLS) {
+        read_polls(reader);
+        return;
+    }
+    step->has_call_counts = true;
+    if (op == OP_EXTEND) {
+        step->left_at = advance(reader, get_number(&reader->in));
+        get_counts(&reader->in, step->call_slots, slot_count);
+        return;
+    }
+    for (uint32_t slot = 0; slot < slot_count; slot++) {
+        uint64_t count;
+
+        get_bytes(&reader->in, &count, sizeof count);
+        step->call_slots[slot] += count;
+    }
+}
+
+static void clear_step(struct step_reader *reader)
+{
+    size_t size = reader->log->layout.slot_count * sizeof(uint64_t);
+    struct step *step = &reader->step;
+
+    if (step->has_gap_counts)
+        memset(step->gap_slots, 0, size);
+    if (step->has_call_counts)
+        memset(step->call_slots, 0, size);
+    step->has_gap_counts = step->has_call_counts = false;
+    step->details.count = step->poll_sites = 0;
+}
+
+static bool is_head(unsigned op)
+{
+    return op >= OP_CALL || (op >= OP_FAR_CALL && op <= OP_STOP);
+}
+
+static bool is_tail(unsigned op)
+{
+    return op >= OP_EXTEND && op <= OP_POLL_COUNTS;
+}
+
+/* Details without a head are those of a call that never returned. */
+static bool read_up_to_head(struct step_reader *reader)
+{
+    struct step *step = &reader->step;
+
+    step->after_loss = false;
+    for (unsigned op; (op = peek(reader));) {
+        if (reader->lost) {
+            clear_step(reader);
+            step->after_loss = true;
+            reader->lost = false;
+        }
+        reader->in.at++;
+        if (is_head(op)) {
+            read_head(reader, op);
+            if (!reader->in.failed)
+                return true;
+        } else if (is_tail(op)) { /* of a step that was lost */
+            step->kind = STEP_CALL;
+            step->number = 0;
+            read_tail(reader, op);
+            clear_step(reader);
+        } else if (op == OP_GAP_COUNTS) {
+            step->has_gap_counts = true;
+            get_counts(&reader->in, step->gap_slots, reader->log->layout.slot_count);
+        } else {
+            read_detail(reader, op);
+        }
+    }
+    return false;
+}
+
+const struct step *step_reader_next(struct step_reader *reader)
+{
+    clear_step(reader);
+    if (!read_up_to_head(reader))
+        return NULL;
+    for (unsigned op; is_tail(op = peek(reader)) && !reader->lost;) {
+        reader->in.at++;
+        read_tail(reader, op);
+    }
+    return &reader->step;
+}

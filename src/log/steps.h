@@ -1,0 +1,55 @@
+/* Reads a thread's records back, one step at a time, holding one chunk in memory. */
+#pragma once
+
+#include "log/reader.h"
+
+enum step_kind { STEP_CALL, STEP_BEGIN, STEP_END, STEP_STOP };
+
+/* Something that happened inside a call. `op` says which fields are set. */
+struct detail {
+    enum record_op op;
+    uint32_t comm, peer, tag;
+    uint64_t request;
+    uint64_t sent, received; /* bytes; a message has one of them */
+    enum collective_kind collective;
+    int32_t root;
+    uint64_t from, to; /* a flush's times */
+};
+
+/* A gap, and then a call or a mark. Times never go back. */
+struct step {
+    enum step_kind kind;
+    uint32_t number;        /* a call's edge, or the phase that begins */
+    uint64_t gap_start, at; /* `at` is when the call was entered, or the mark made */
+    uint64_t left_at;       /* of a fold, when its last poll returned */
+    bool after_loss;        /* records before this step are missing */
+
+    bool has_gap_counts, has_call_counts;
+    uint64_t gap_slots[LAYOUT_MAX_SLOTS], call_slots[LAYOUT_MAX_SLOTS];
+    VECTOR(struct detail) details;
+
+    /* For a fold: its polls by site, the first call among them. Otherwise there are none. */
+    struct folded_polls polls[FOLD_MAX_SITES + 1];
+    unsigned poll_sites;
+};
+
+struct step_reader {
+    const struct rank_log *log;
+    const struct thread_log *thread;
+    size_t next_chunk;
+    uint32_t next_sequence;
+    byte_buffer buffer;
+    struct decoder in;
+    struct record_context context;
+    uint64_t now;
+    bool lost;    /* since the last step */
+    bool damaged; /* at any point */
+    struct step step;
+};
+
+void step_reader_open(struct step_reader *reader, const struct rank_log *log,
+                      const struct thread_log *thread);
+
+/* Returns the next step, valid until the next call, or NULL. Damaged chunks are skipped. */
+const struct step *step_reader_next(struct step_reader *reader);
+void step_reader_close(struct step_reader *reader);

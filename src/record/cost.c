@@ -1,0 +1,45 @@
+#include "record/cost.h"
+
+#include "record/details.h"
+
+enum { ROUNDS = 5, CALLS = 32 };
+
+__attribute__((noinline)) static void record_empty_call(struct recorder *recorder)
+{
+    static const struct function nothing = {"", ROLE_OTHER};
+
+    recorder_enter(recorder, &nothing, THIS_CALLER);
+    detail_message(recorder, OP_SEND, (struct envelope){0}, 0);
+    recorder_leave(recorder);
+}
+
+static uint64_t fastest_round(struct recorder *recorder)
+{
+    uint64_t fastest = UINT64_MAX;
+
+    for (int round = 0; round < ROUNDS; round++) {
+        uint64_t began = recorder_now(recorder, 0);
+
+        for (int call = 0; call < CALLS; call++)
+            record_empty_call(recorder);
+
+        uint64_t took = recorder_now(recorder, began) - began;
+
+        fastest = min_of(fastest, took);
+    }
+    return fastest;
+}
+
+uint64_t cost_of_a_call(struct process *process)
+{
+    struct recorder *scratch = calloc(1, sizeof *scratch);
+    uint64_t ticks = 0;
+
+    if (scratch && recorder_open(scratch, process)) {
+        if (recorder_attach(scratch) == 0)
+            ticks = (fastest_round(scratch) + CALLS / 2) / CALLS;
+        recorder_close(scratch);
+    }
+    free(scratch);
+    return ticks;
+}

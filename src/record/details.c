@@ -1,0 +1,28 @@
+#include "record/details.h"
+
+void detail_collective(struct recorder *recorder, enum record_op op,
+                       const struct collective *collective, uint64_t request)
+{
+    if (collective->comm == COMM_NONE || (op == OP_COLLECTIVE_DONE && !request) ||
+        !recorder_reserve(recorder))
+        return;
+
+    uint8_t *at = recorder->cursor;
+
+    *at++ = op;
+    *at++ = collective->kind;
+    at = encode_number(at, collective->comm);
+    at = encode_number(at, (uint32_t)(collective->root - ROOT_IN_OWN_GROUP));
+    at = encode_number(at, collective->sent);
+    at = encode_number(at, collective->received);
+    recorder->cursor = op == OP_COLLECTIVE_DONE ? detail_encode_request(recorder, at, request) : at;
+}
+
+void detail_bytes(struct recorder *recorder, uint64_t sent, uint64_t received)
+{
+    detail_count_bytes(recorder, sent, received);
+    if (!recorder_reserve(recorder))
+        return;
+    *recorder->cursor = OP_BYTES;
+    recorder->cursor = encode_number(encode_number(recorder->cursor + 1, sent), received);
+}

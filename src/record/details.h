@@ -1,0 +1,77 @@
+/* What happened inside the call in progress: messages, requests and collectives. Bytes reach the
+ * totals in every mode. */
+#pragma once
+
+#include "record/recorder.h"
+
+struct envelope {
+    uint32_t comm; /* COMM_NONE where a trace cannot name it */
+    uint32_t peer, tag;
+    uint64_t bytes;
+};
+
+/* A request's number is 0 if its start is not in the trace; then its end stays out as well. */
+
+ALWAYS_INLINE void detail_count_bytes(struct recorder *recorder, uint64_t sent, uint64_t received)
+{
+    recorder->edge->totals->sent += sent;
+    recorder->edge->totals->received += received;
+}
+
+ALWAYS_INLINE uint8_t *detail_encode_request(struct recorder *recorder, uint8_t *at,
+                                             uint64_t request)
+{
+    uint64_t difference = request - recorder->context.request;
+
+    recorder->context.request = request;
+    return encode_number(at, zigzag(difference));
+}
+
+/* `op` is one of the four with an envelope. */
+ALWAYS_INLINE void detail_message(struct recorder *recorder, enum record_op op,
+                                  struct envelope envelope, uint64_t request)
+{
+    bool outgoing = op == OP_SEND || op == OP_SEND_POSTED, has_request = op >= OP_SEND_POSTED;
+    struct record_context *context = &recorder->context;
+
+    detail_count_bytes(recorder, outgoing ? envelope.bytes : 0, outgoing ? 0 : envelope.bytes);
+    if (envelope.comm == COMM_NONE || (has_request && !request) || !recorder_reserve(recorder))
+        return;
+
+    uint8_t *start = recorder->cursor, *at = start + 1;
+    unsigned first_byte = op;
+
+    if (envelope.comm != context->comm) {
+        first_byte |= NEW_COMM;
+        at = encode_number(at, context->comm = envelope.comm);
+    }
+    if (envelope.peer != context->peer) {
+        first_byte |= NEW_PEER;
+        at = encode_number(at, context->peer = envelope.peer);
+    }
+    if (envelope.tag != context->tag) {
+        first_byte |= NEW_TAG;
+        at = encode_number(at, context->tag = envelope.tag);
+    }
+    at = encode_number(at, envelope.bytes);
+    if (has_request)
+        at = detail_encode_request(recorder, at, request);
+    *start = (uint8_t)first_byte;
+    recorder->cursor = at;
+}
+
+/* `op` is one of those that have nothing but a request. */
+ALWAYS_INLINE void detail_request(struct recorder *recorder, enum record_op op, uint64_t request)
+{
+    if (!request || !recorder_reserve(recorder))
+        return;
+    *recorder->cursor = op;
+    recorder->cursor = detail_encode_request(recorder, recorder->cursor + 1, request);
+}
+
+/* `op` is OP_COLLECTIVE or OP_COLLECTIVE_DONE. This one leaves the totals alone. */
+void detail_collective(struct recorder *recorder, enum record_op op,
+                       const struct collective *collective, uint64_t request);
+
+/* For calls that move data but have no record of their own. */
+void detail_bytes(struct recorder *recorder, uint64_t sent, uint64_t received);

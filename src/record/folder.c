@@ -1,0 +1,127 @@
+#include "record/folder.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/memory.h"
+#include "log/names.h"
+
+enum { MAX_SIBLINGS = 10000, KEY_TEXT_LENGTH = 16 };
+
+static int create_exclusively(const char *path)
+{
+    return open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+}
+
+bool run_folder_elect(const char *path, bool otherwise)
+{
+    int descriptor = create_exclusively(path);
+
+    if (descriptor < 0)
+        return errno == EEXIST ? false : otherwise;
+    close(descriptor);
+    return true;
+}
+
+/* The claim is written just after it is created, so an empty one deserves a short wait. Returns
+ * -ENOENT if its maker withdrew it. */
+static int compare_claim(const char *path, const char *key)
+{
+    for (long pause_ns = 100000; pause_ns < 1000000000; pause_ns *= 2) {
+        char *found = file_read_value("%s", path);
+        int result = !found ? (file_exists("%s", path) ? -EEXIST : -ENOENT)
+                     : strlen(found) < KEY_TEXT_LENGTH           ? -EAGAIN
+                     : strncmp(found, key, KEY_TEXT_LENGTH) == 0 ? 0
+                                                                 : -EEXIST;
+
+        free(found);
+        if (result != -EAGAIN)
+            return result;
+        nanosleep(&(struct timespec){.tv_nsec = pause_ns}, NULL);
+    }
+    return -EEXIST;
+}
+
+static int write_claim(struct run_folder *folder, const char *path, const char *key)
+{
+    if (!file_size_allowed(strlen(key)))
+        return -EFBIG;
+
+    int descriptor = create_exclusively(path);
+
+    if (descriptor < 0)
+        return -errno;
+
+    int failure = file_write(descriptor, key, strlen(key));
+
+    if (close(descriptor) != 0 && !failure)
+        failure = -errno;
+    if (failure)
+        unlink(path);
+    folder->claimed_by_me = !failure;
+    return failure;
+}
+
+/* Returns -EEXIST if the folder holds another run. */
+static int claim(struct run_folder *folder, uint64_t run_key)
+{
+    char *raw = mem_printf("%s/" RAW_FOLDER, folder->path);
+    char *path = mem_printf("%s/" CLAIM_FILE, folder->path), key[KEY_TEXT_LENGTH + 2];
+    int failure;
+
+    snprintf(key, sizeof key, "%016llx\n", (unsigned long long)run_key);
+    if ((file_exists("%s/" ARCHIVE_NAME, folder->path) ||
+         file_exists("%s/" ANCHOR_FILE, folder->path) ||
+         file_exists("%s/" SUMMARY_FILE, folder->path)) &&
+        !file_exists("%s", path)) {
+        failure = -EEXIST; /* another tool's results, or ours without their logs */
+    } else if ((failure = folder_make(raw)) == 0) {
+        for (int attempt = 0; attempt == 0 || (failure == -ENOENT && attempt < 3); attempt++)
+            if ((failure = write_claim(folder, path, key)) == -EEXIST)
+                failure = compare_claim(path, key);
+    }
+    free(path);
+    free(raw);
+    return failure;
+}
+
+int run_folder_join(struct run_folder *folder, const char *wanted, uint64_t run_key, uint32_t rank,
+                    struct log_writer *log, struct error *error)
+{
+    int length = (int)strlen(wanted), failure = -EEXIST;
+
+    while (length > 1 && wanted[length - 1] == '/')
+        length--;
+    *folder = (struct run_folder){0};
+    for (int number = 1; number <= MAX_SIBLINGS && failure == -EEXIST; number++) {
+        run_folder_free(folder);
+        folder->is_sibling = number > 1;
+        folder->shown = folder->is_sibling ? mem_printf("%.*s.%d", length, wanted, number)
+                                           : mem_copy(wanted, length);
+        folder->path = path_absolute(folder->shown);
+        failure = claim(folder, run_key);
+        if (failure)
+            continue;
+
+        /* Launchers do repeat keys. Then the log is there already, for every rank alike. */
+        char *path = mem_printf("%s/" LOG_FILE, folder->path, rank);
+
+        failure = log_create(log, path);
+        free(path);
+    }
+    if (failure == -EEXIST)
+        return error_set(error, "%s and %d siblings hold other runs", wanted, MAX_SIBLINGS - 1);
+    return failure ? error_set(error, "cannot write to %s: %s", folder->shown, strerror(-failure))
+                   : 0;
+}
+
+void run_folder_free(struct run_folder *folder)
+{
+    free(folder->path);
+    free(folder->shown);
+    *folder = (struct run_folder){0};
+}

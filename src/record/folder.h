@@ -1,0 +1,22 @@
+/* Finds the folder of this run, where its ranks meet. No run writes into another's. */
+#pragma once
+
+#include "base/error.h"
+#include "log/writer.h"
+
+struct run_folder {
+    char *path;  /* absolute */
+    char *shown; /* as the user would spell it */
+    bool is_sibling;
+    bool claimed_by_me; /* true on exactly one rank */
+};
+
+/* Tries `wanted`, then `wanted`.2, .3 and so on, and creates the rank's log in the first that is
+ * free or belongs to this run. */
+int run_folder_join(struct run_folder *folder, const char *wanted, uint64_t run_key, uint32_t rank,
+                    struct log_writer *log, struct error *error);
+
+/* Whether this rank is the first of its run to create the file. If it cannot be created at all,
+ * the answer is `otherwise`. */
+bool run_folder_elect(const char *path, bool otherwise);
+void run_folder_free(struct run_folder *folder);

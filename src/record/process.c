@@ -1,0 +1,237 @@
+#include "record/process.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <sched.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/launcher.h"
+#include "base/memory.h"
+#include "base/spawn.h"
+#include "log/names.h"
+#include "record/wishes.h"
+
+enum { MAX_CPUS = 8192, MAX_COMMAND_WORDS = 64 };
+
+bool process_prepare(struct process *process)
+{
+    struct wishes wishes;
+
+    process->log.descriptor = -1;
+    settings_load(&process->settings, INSTALL_RECORDERS, &process->mistakes);
+    if (process->settings.mode == MODE_OFF)
+        return false;
+    process->info.mode = process->settings.mode;
+    process->info.clock = clock_choose();
+    process->first_anchor = clock_anchor_now(process->info.clock);
+    process->command_path = install_path(INSTALL_RECORDERS, INSTALL_BIN, "ranktrace");
+    wishes_load(&wishes, &process->settings, INSTALL_RECORDERS, &process->mistakes);
+    wishes_plan(&wishes, &process->settings, &process->plan);
+    wishes_free(&wishes);
+    return true;
+}
+
+static void read_command(string_list *words)
+{
+    struct error ignored;
+    size_t size = 0;
+    char *text = file_read("/proc/self/cmdline", 8 << 20, &size, &ignored);
+
+    for (size_t at = 0; text && at < size && words->count < MAX_COMMAND_WORDS;
+         at += strlen(text + at) + 1)
+        list_take(words, mem_string(text + at));
+    free(text);
+}
+
+static void describe_process(struct process_info *info)
+{
+    cpu_set_t allowed[MAX_CPUS / CPU_SETSIZE];
+    char host[HOST_NAME_MAX + 1] = "";
+
+    gethostname(host, sizeof host - 1);
+    for (char *slash; (slash = strchr(host, '/'));)
+        *slash = '_';
+    info->run_key = launcher_run_key(info->ranks);
+    info->pid = (uint32_t)getpid();
+    info->host = mem_string(host[0] ? host : "unnamed");
+    info->job = launcher_job_name(info->run_key);
+    info->tracer_version = mem_string(PACKAGE_VERSION);
+    read_command(&info->command);
+    if (sched_getaffinity(0, sizeof allowed, allowed) == 0)
+        for (uint32_t cpu = 0; cpu < MAX_CPUS; cpu++)
+            if (CPU_ISSET_S(cpu, sizeof allowed, allowed))
+                vector_push(&info->cpus, cpu);
+}
+
+static int write_description(struct process *process)
+{
+    struct clock_anchor now = clock_anchor_now(process->info.clock);
+    byte_buffer info = {0}, layout = {0};
+
+    process_info_encode(&process->info, &info);
+    layout_encode(&process->plan.layout, &layout);
+
+    int failure = log_append(&process->log, CHUNK_PROCESS, info.items, info.count);
+
+    if (!failure)
+        failure = log_append(&process->log, CHUNK_LAYOUT, layout.items, layout.count);
+    if (!failure)
+        failure = log_append(&process->log, CHUNK_ANCHOR, &process->first_anchor, sizeof now);
+    if (!failure)
+        failure = log_append(&process->log, CHUNK_ANCHOR, &now, sizeof now);
+    process->anchored_at_ns = now.steady_ns;
+    process->fold_gap_ticks = (uint64_t)((double)process->settings.fold_gap_ns / 1e9 *
+                                         clock_ticks_per_second(&process->first_anchor, &now));
+    vector_free(&info);
+    vector_free(&layout);
+    return failure;
+}
+
+/* Every log keeps them for the report; the rank that claimed the folder prints them. */
+static void publish(struct process *process, const string_list *notices)
+{
+    vector_each (notice, notices) {
+        log_append(&process->log, CHUNK_NOTICE, *notice, strlen(*notice));
+        if (process->folder.claimed_by_me)
+            say("%s", *notice);
+    }
+}
+
+/* Done now, so that a run that is killed has it too. */
+static void describe_node(struct process *process)
+{
+    char *path = mem_printf("%s/" NODE_FILE, process->folder.path, process->info.host);
+
+    if (run_folder_elect(path, false))
+        spawn_and_wait((char *[]){process->command_path, "describe-node", path, NULL});
+    free(path);
+}
+
+/* With no folder to meet in, the launcher's variables keep this to once for each node. */
+static void refuse(const char *cause)
+{
+    if (launcher_is_first_on_node())
+        say("%s; the job runs untraced. Name a writable folder with room in --output or "
+            "RANKTRACE_OUTPUT",
+            cause);
+}
+
+void process_abandon(struct process *process, int failure)
+{
+    char path[PATH_MAX];
+
+    log_close(&process->log);
+    snprintf(path, sizeof path, "%s/" LOG_FILE, process->folder.path, process->info.rank);
+    unlink(path);
+    process_warn(process, "cannot write to %s: %s; ranks without room run untraced",
+                 process->folder.shown, strerror(-failure));
+}
+
+static bool open_log(struct process *process, const char *wanted, uint64_t setup_ns)
+{
+    struct process_info *info = &process->info;
+    uint64_t began_ns = clock_steady_ns();
+    struct error error;
+
+    if (run_folder_join(&process->folder, wanted, info->run_key, info->rank, &process->log,
+                        &error) != 0) {
+        refuse(error.text);
+        return false;
+    }
+    if (process->folder.is_sibling && process->folder.claimed_by_me)
+        say("%s holds another run; this one goes to %s", wanted, process->folder.shown);
+    describe_node(process);
+    info->setup_ns = setup_ns + clock_steady_ns() - began_ns;
+
+    int failure = write_description(process);
+
+    if (failure) {
+        process_abandon(process, failure);
+        return false;
+    }
+    publish(process, &process->mistakes);
+    publish(process, &process->plan.notices);
+    return true;
+}
+
+bool process_open(struct process *process, uint32_t rank, uint32_t ranks, uint64_t setup_ns)
+{
+    process->info.rank = rank;
+    process->info.ranks = ranks;
+    describe_process(&process->info);
+
+    char *wanted = process->settings.output ? mem_string(process->settings.output)
+                                            : mem_printf("ranktrace-%s", process->info.job);
+    bool opened = open_log(process, wanted, setup_ns);
+
+    free(wanted);
+    return opened;
+}
+
+void process_convert(struct process *process)
+{
+    char rank[16];
+
+    snprintf(rank, sizeof rank, "%u", process->info.rank);
+
+    /* With status 1 the converter has explained itself. */
+    int status =
+        spawn_and_wait((char *[]){process->command_path, "convert-rank", process->folder.path, rank,
+                                  process->folder.shown, NULL});
+
+    if (status < 0)
+        process_warn(process, "cannot start %s: %s; run 'ranktrace merge %s' where it is installed",
+                     process->command_path, strerror(-status), process->folder.shown);
+    else if (status > 1)
+        process_warn(process, "the converter ended with status %d; run 'ranktrace merge %s'",
+                     status, process->folder.shown);
+}
+
+void process_anchor(struct process *process, bool force)
+{
+    uint64_t last_ns = __atomic_load_n(&process->anchored_at_ns, __ATOMIC_RELAXED);
+
+    if (!force && clock_steady_ns() - last_ns < 1000000000)
+        return;
+
+    struct clock_anchor now = clock_anchor_now(process->info.clock);
+
+    __atomic_store_n(&process->anchored_at_ns, now.steady_ns, __ATOMIC_RELAXED);
+    log_append(&process->log, CHUNK_ANCHOR, &now, sizeof now);
+}
+
+static bool is_first_in_process(struct process *process, uint64_t hash)
+{
+    for (size_t i = 0; i < COUNT_OF(process->warned); i++) {
+        uint64_t found = 0;
+
+        if (__atomic_compare_exchange_n(&process->warned[i], &found, hash, false, __ATOMIC_RELAXED,
+                                        __ATOMIC_RELAXED))
+            return true;
+        if (found == hash)
+            break;
+    }
+    return false;
+}
+
+void process_warn(struct process *process, const char *format, ...)
+{
+    uint64_t hash = hash_bytes(format, strlen(format));
+    int saved_errno = errno;
+    char text[1024], marker[PATH_MAX];
+    va_list arguments;
+
+    if (!process->folder.path || !is_first_in_process(process, hash))
+        return;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    log_append(&process->log, CHUNK_NOTICE, text, strlen(text));
+    snprintf(marker, sizeof marker, "%s/" SAID_FILE, process->folder.path,
+             (unsigned long long)hash);
+    if (run_folder_elect(marker, true))
+        say("%s", text);
+    errno = saved_errno;
+}

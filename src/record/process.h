@@ -1,0 +1,50 @@
+/* What the threads of one rank share: the settings, the plan, the folder and the log. */
+#pragma once
+
+#include "counter/plan.h"
+#include "log/describe.h"
+#include "record/folder.h"
+#include "record/settings.h"
+
+struct process {
+    struct settings settings;
+    struct plan plan;
+    struct process_info info;
+    struct clock_anchor first_anchor;
+    uint64_t fold_gap_ticks;
+
+    /* Whether calls from the object with that file name only pass on a call of the program's. */
+    bool (*is_binding)(const char *file_name);
+
+    struct run_folder folder; /* its path is NULL until the log is open */
+    struct log_writer log;
+    char *command_path; /* of `ranktrace` */
+    string_list mistakes;
+
+    uint32_t thread_count;   /* atomic */
+    uint64_t anchored_at_ns; /* atomic */
+    uint64_t warned[32];     /* hashes of the warnings that were given; atomic */
+};
+
+/* The three stages of a rank's life. The first two allocate with base/memory.h, and return false
+ * if nothing is to be recorded. */
+
+/* Before MPI starts. It prints nothing. */
+bool process_prepare(struct process *process);
+
+/* Once the rank is known. `setup_ns` is what has been spent on the tracer so far. */
+bool process_open(struct process *process, uint32_t rank, uint32_t ranks, uint64_t setup_ns);
+
+/* After the log is closed: runs the converter and waits for it. */
+void process_convert(struct process *process);
+
+/* Adds a clock anchor to the log, unless there is one from the last second and `force` is off. */
+void process_anchor(struct process *process, bool force);
+
+/* Notes a problem in the log, and prints it unless some rank of the run has printed one with the
+ * same format. Any thread may call it; it allocates nothing and keeps errno. */
+void process_warn(struct process *process, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* Takes back an open log whose first window cannot be made, and says so. */
+void process_abandon(struct process *process, int failure);

@@ -1,0 +1,178 @@
+/* One thread's recorder. It cuts the thread's time and counts into calls and the gaps between
+ * them, keeps their totals, and in trace mode writes a record of each.
+ *
+ * All that the tracer does for a call lies between the call's two looks at the counters, so its
+ * page faults fall in the call and never in a gap. Everything here keeps errno. */
+#pragma once
+
+#include "counter/counters.h"
+#include "record/process.h"
+#include "record/sites.h"
+
+enum { MAX_PHASE_DEPTH = 128 };
+
+/* The run of fruitless polls at the end of the records. */
+struct fold {
+    const uint8_t *end; /* it is open while this is the cursor: any other record closes it */
+    unsigned site_count;
+    uint32_t sites[FOLD_MAX_SITES];
+    struct folded_polls *polls[FOLD_MAX_SITES];
+    uint8_t *counts;
+};
+
+struct recorder {
+    /* What every call touches. */
+    struct edge *edge; /* of the call in progress, or of the last one */
+    uint64_t last;     /* the last boundary before it */
+    uint64_t entered;
+    uint64_t mpi_ticks; /* since the start */
+    uint8_t *cursor, *limit;
+    struct record_context context;
+    bool emitting; /* records are written: it is tracing, and not paused */
+    bool idle;     /* paused or stopped */
+    bool has_gap_counts, gap_is_marked;
+    struct window window;
+    struct counters counters;
+    struct fold fold;
+
+    struct process *process;
+    uint32_t slot_count;
+    struct ledger_thread *thread;
+    struct sites sites;
+    bool tracing, stopped;
+    struct edge start, pause; /* stand-ins for the last edge, whose totals go nowhere */
+    struct ledger_edge nowhere;
+
+    struct map phases; /* by the hash and length of the name */
+    struct phase *open_phases[MAX_PHASE_DEPTH];
+    unsigned phase_depth;
+
+    /* Counts on their way to a record. */
+    uint64_t gap_slots[LAYOUT_MAX_SLOTS], call_slots[LAYOUT_MAX_SLOTS];
+
+    /* The part of the present gap that lies before its last mark. */
+    uint64_t marked_ticks, marked_slots[LAYOUT_MAX_SLOTS];
+};
+
+/* A recorder's life. Call these on its own thread. */
+
+/* Starts the counters and the clock. The recorder must be zeroed, and must not move. */
+bool recorder_open(struct recorder *recorder, struct process *process);
+
+/* Makes the window; without an open log it is plain memory. Returns 0 or a negative errno. */
+int recorder_attach(struct recorder *recorder);
+
+/* Copies what there is to the log; any thread may call it. False if the window has to stay. */
+bool recorder_save(struct recorder *recorder);
+void recorder_close(struct recorder *recorder);
+
+/* Between these two, calls are not entered and the time belongs to no region. */
+void recorder_pause(struct recorder *recorder);
+void recorder_resume(struct recorder *recorder);
+
+/* Enters a thread's first call as of the moment when the recorder was opened. */
+void recorder_enter_first(struct recorder *recorder, const struct function *function,
+                          struct caller caller);
+
+/* The slow parts of what follows, and what marks share with it. */
+struct edge *recorder_look_up(struct recorder *recorder, const struct function *function,
+                              struct caller caller);
+uint64_t recorder_read_gap(struct recorder *recorder, uint64_t head, uint64_t *slots);
+void recorder_enter_slowly(struct recorder *recorder, const struct function *function,
+                           struct caller caller, uint64_t now, uint64_t head);
+void recorder_write_gap_counts(struct recorder *recorder);
+void recorder_read_call(struct recorder *recorder, struct folded_polls *polls);
+void recorder_flush(struct recorder *recorder);
+void recorder_give_up(struct recorder *recorder, int failure);
+
+ALWAYS_INLINE uint64_t recorder_now(const struct recorder *recorder, uint64_t not_before)
+{
+    uint64_t now = clock_ticks(recorder->counters.clock);
+
+    return max_of(now, not_before);
+}
+
+/* Makes room for one record of any kind, and returns whether to write it. */
+ALWAYS_INLINE bool recorder_reserve(struct recorder *recorder)
+{
+    if (unlikely(recorder->cursor > recorder->limit))
+        recorder_flush(recorder);
+    return recorder->emitting;
+}
+
+/* From here on, a kill cannot take the records before `end`. */
+ALWAYS_INLINE void recorder_commit(struct recorder *recorder, uint8_t *end)
+{
+    recorder->cursor = end;
+    compiler_barrier();
+    recorder->window.header->records_size = (uint32_t)(end - window_records(&recorder->window));
+}
+
+ALWAYS_INLINE void recorder_take_edge(struct recorder *recorder, struct edge *edge, uint64_t now)
+{
+    edge->totals->gap_ticks += now - recorder->last;
+    edge->totals->gaps++;
+    recorder->edge = edge;
+    recorder->entered = now;
+}
+
+ALWAYS_INLINE void recorder_enter(struct recorder *recorder, const struct function *function,
+                                  struct caller caller)
+{
+    uint64_t now = recorder_now(recorder, recorder->last);
+    uint64_t head = counters_head(&recorder->counters);
+    struct edge *edge = recorder->edge->next;
+
+    if (unlikely(counters_moved(&recorder->counters, head) || recorder->gap_is_marked)) {
+        recorder_enter_slowly(recorder, function, caller, now, head);
+        return;
+    }
+    if (unlikely(!signature_matches(&edge->signature, function, caller)))
+        edge = recorder_look_up(recorder, function, caller);
+    recorder_take_edge(recorder, edge, now);
+}
+
+ALWAYS_INLINE void recorder_write_call(struct recorder *recorder, uint64_t now)
+{
+    uint32_t number = recorder->edge->number;
+    uint64_t gap = recorder->entered - recorder->last, duration = now - recorder->entered;
+    uint8_t *at = recorder->cursor;
+
+    if (likely(number <= UINT8_MAX - OP_CALL)) {
+        *at++ = (uint8_t)(OP_CALL + number);
+    } else {
+        *at = OP_FAR_CALL;
+        at = encode_number(at + 1, number);
+    }
+    recorder_commit(recorder, encode_ticks(encode_ticks(at, gap), duration));
+}
+
+/* `polls` is where the call was folded into, or NULL. */
+ALWAYS_INLINE void recorder_close_call(struct recorder *recorder, uint64_t now,
+                                       struct folded_polls *polls)
+{
+    struct ledger_edge *totals = recorder->edge->totals;
+    uint64_t duration = now - recorder->entered;
+
+    totals->call_ticks += duration;
+    totals->calls++;
+    recorder->mpi_ticks += duration;
+    recorder->last = now;
+    if (unlikely(counters_moved(&recorder->counters, counters_head(&recorder->counters))))
+        recorder_read_call(recorder, polls);
+}
+
+ALWAYS_INLINE void recorder_leave(struct recorder *recorder)
+{
+    if (unlikely(recorder->idle))
+        return;
+    if (unlikely(recorder->has_gap_counts))
+        recorder_write_gap_counts(recorder);
+
+    bool emitting = recorder_reserve(recorder);
+    uint64_t now = recorder_now(recorder, recorder->entered);
+
+    if (likely(emitting))
+        recorder_write_call(recorder, now);
+    recorder_close_call(recorder, now, NULL);
+}

@@ -1,0 +1,153 @@
+#include "record/settings.h"
+
+#include <string.h>
+
+#include "base/file.h"
+#include "base/memory.h"
+#include "base/number.h"
+
+enum { OUTPUT, METRICS, EVENTS, DEFS, MODE, PCONTROL, FOLD, READ };
+enum { DEFAULT_FOLD_GAP_NS = 2000, MAX_FILE_SIZE = 64 << 10 };
+
+const struct setting_name setting_names[SETTING_COUNT] = {
+    [OUTPUT] = {"output", "RANKTRACE_OUTPUT", 'o', NULL},
+    [METRICS] = {"metrics", "RANKTRACE_METRICS", 'm', ","},
+    [EVENTS] = {"events", "RANKTRACE_EVENTS", 'e', ","},
+    [DEFS] = {"defs", "RANKTRACE_DEFS", 'd', ":"},
+    [MODE] = {"mode", "RANKTRACE_MODE", 0, NULL},
+    [PCONTROL] = {"pcontrol", "RANKTRACE_PCONTROL", 0, NULL},
+    [FOLD] = {"fold", "RANKTRACE_FOLD", 0, NULL},
+    [READ] = {"read", "RANKTRACE_READ", 0, NULL},
+};
+
+/* Returns the value's index among the comma-separated choices. */
+static int choose(const char *value, const char *choices, struct error *error)
+{
+    string_list words = {0};
+    int chosen = -1;
+
+    list_split(&words, choices, ",");
+    for (size_t i = 0; i < words.count; i++)
+        if (strcmp(value, words.items[i]) == 0)
+            chosen = (int)i;
+    list_free(&words);
+    return chosen >= 0 ? chosen : error_set(error, "'%s' is not one of %s", value, choices);
+}
+
+static int set_fold(struct settings *settings, const char *value, struct error *error)
+{
+    double microseconds = 0;
+
+    if (strcmp(value, "off") != 0 &&
+        (!number_parse(value, &microseconds) || microseconds < 0 || microseconds > 1e6))
+        return error_set(error, "'%s' is neither off nor a number of microseconds up to 1000000",
+                         value);
+    settings->fold_gap_ns = (uint64_t)(microseconds * 1000);
+    return 0;
+}
+
+int settings_set(struct settings *settings, int setting, const char *value, struct error *error)
+{
+    string_list *names = setting == METRICS ? &settings->metrics : &settings->events;
+    int choice = 0;
+
+    switch (setting) {
+    case OUTPUT:
+        free(settings->output);
+        settings->output = value[0] ? mem_string(value) : NULL;
+        break;
+    case METRICS:
+    case EVENTS:
+        list_free(names);
+        list_split_names(names, value);
+        break;
+    case DEFS:
+        list_free(&settings->defs);
+        list_split(&settings->defs, value, ":");
+        break;
+    case MODE:
+        if ((choice = choose(value, "trace, profile, off", error)) >= 0)
+            settings->mode = choice;
+        break;
+    case PCONTROL:
+        if ((choice = choose(value, "level, ipm", error)) >= 0)
+            settings->ipm_pcontrol = choice == 1;
+        break;
+    case READ:
+        if ((choice = choose(value, "auto, syscall", error)) >= 0)
+            settings->user_reads = choice == 0;
+        break;
+    default:
+        return set_fold(settings, value, error);
+    }
+    return choice < 0 ? -1 : 0;
+}
+
+static int read_line(struct settings *settings, char *line, struct error *error)
+{
+    char *key = text_trim(line), *equals = strchr(key, '=');
+
+    if (!key[0] || key[0] == '#')
+        return 0;
+    if (!equals)
+        return error_set(error, "expected SETTING = VALUE, not '%.40s'", key);
+    *equals = '\0';
+
+    struct suggestion nearest = {.typed = text_trim(key)};
+
+    for (int setting = 0; setting < SETTING_COUNT; setting++) {
+        if (strcmp(key, setting_names[setting].name) == 0)
+            return settings_set(settings, setting, text_trim(equals + 1), error);
+        suggestion_offer(&nearest, setting_names[setting].name);
+    }
+    return error_set(error, "there is no setting '%.40s'%s", key, suggestion_phrase(&nearest));
+}
+
+/* Takes over `path`. */
+static void read_file(struct settings *settings, char *path, string_list *mistakes)
+{
+    struct error error;
+
+    if (path && file_exists("%s", path)) {
+        char *text = file_read_text(path, MAX_FILE_SIZE, &error), *cursor = text, *line;
+
+        if (!text)
+            list_add_once(mistakes, "%s", error.text);
+        for (unsigned number = 1; text && (line = text_next_line(&cursor)); number++)
+            if (read_line(settings, line, &error) != 0)
+                list_add_once(mistakes, "%s:%u: %s", path, number, error.text);
+        free(text);
+    }
+    free(path);
+}
+
+static char *users_file(void)
+{
+    const char *config = getenv("XDG_CONFIG_HOME"), *home = getenv("HOME");
+
+    if (config && config[0])
+        return mem_printf("%s/ranktrace.conf", config);
+    return home ? mem_printf("%s/.config/ranktrace.conf", home) : NULL;
+}
+
+void settings_load(struct settings *settings, enum install_folder own, string_list *mistakes)
+{
+    *settings = (struct settings){.fold_gap_ns = DEFAULT_FOLD_GAP_NS, .user_reads = true};
+    read_file(settings, install_path(own, INSTALL_CONFIG, "ranktrace.conf"), mistakes);
+    read_file(settings, users_file(), mistakes);
+    for (int setting = 0; setting < SETTING_COUNT; setting++) {
+        const char *value = getenv(setting_names[setting].variable);
+        struct error error;
+
+        if (value && value[0] && settings_set(settings, setting, value, &error) != 0)
+            list_add_once(mistakes, "%s: %s", setting_names[setting].variable, error.text);
+    }
+}
+
+void settings_free(struct settings *settings)
+{
+    free(settings->output);
+    list_free(&settings->metrics);
+    list_free(&settings->events);
+    list_free(&settings->defs);
+}

@@ -1,0 +1,34 @@
+/* What the user wants of a run. Each setting is an option of `ranktrace run`, a variable, and a
+ * key in the user's and the site's file, in that order of precedence. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/install.h"
+#include "base/text.h"
+#include "log/describe.h"
+
+struct setting_name {
+    const char *name, *variable;
+    char letter;
+    const char *joiner; /* of a list, between the values of a repeated option */
+};
+
+enum { SETTING_COUNT = 8 };
+extern const struct setting_name setting_names[SETTING_COUNT];
+
+struct settings {
+    char *output; /* NULL for the default */
+    string_list metrics, events, defs;
+    enum run_mode mode;
+    bool ipm_pcontrol;
+    uint64_t fold_gap_ns; /* 0: no folding */
+    bool user_reads;
+};
+
+/* Reads the files and the variables. A bad value adds to `mistakes` and changes nothing. */
+void settings_load(struct settings *settings, enum install_folder own, string_list *mistakes);
+
+/* Sets the setting with that index in setting_names. */
+int settings_set(struct settings *settings, int setting, const char *value, struct error *error);
+void settings_free(struct settings *settings);

@@ -1,0 +1,77 @@
+/* A thread's call sites, and the edges between them. Each edge remembers the one that followed it
+ * last time, so in a loop the next call is recognised by two comparisons. */
+#pragma once
+
+#include "base/macros.h"
+#include "base/map.h"
+#include "log/window.h"
+
+/* An MPI function. Its address is its identity. */
+struct function {
+    const char *name;
+    enum function_role role;
+};
+
+/* Where a wrapper was called from. */
+struct caller {
+    uintptr_t address;      /* the return address */
+    const uintptr_t *stack; /* the caller's stack pointer */
+};
+
+/* To be used in the wrapper itself. */
+#define THIS_CALLER ((struct caller){(uintptr_t)__builtin_return_address(0), __builtin_dwarf_cfa()})
+
+enum { MAX_HOPS = 3 };
+
+/* How to recognise a call. One that comes through language bindings has further return addresses
+ * at known places on the stack, the last of which is the site. */
+struct signature {
+    const struct function *function;
+    uintptr_t address;
+    unsigned hop_count;
+    uint32_t hop_places[MAX_HOPS]; /* in words from the caller's stack pointer */
+    uintptr_t hop_addresses[MAX_HOPS];
+};
+
+struct edge {
+    struct signature signature;
+    struct edge *next; /* a guess; never NULL */
+    struct ledger_edge *totals;
+    uint32_t number, site;
+};
+
+struct sites {
+    struct window *window;
+    uint32_t slot_count;
+    bool (*is_binding)(const char *file_name);
+    struct map frames;  /* by return address and function */
+    struct map edges;   /* by the two sites */
+    struct map objects; /* by load address and identity; the values are numbers plus one */
+    uint32_t site_count;
+};
+
+__attribute__((no_sanitize("address"))) static inline bool
+signature_hops_match(const struct signature *signature, const uintptr_t *stack)
+{
+    for (unsigned hop = 0; hop < signature->hop_count; hop++)
+        if (stack[signature->hop_places[hop]] != signature->hop_addresses[hop])
+            return false;
+    return true;
+}
+
+ALWAYS_INLINE bool signature_matches(const struct signature *signature,
+                                     const struct function *function, struct caller caller)
+{
+    return signature->address == caller.address && signature->function == function &&
+           (likely(!signature->hop_count) || signature_hops_match(signature, caller.stack));
+}
+
+/* The edge from the site `from` to this call, or NULL if either is new. No system call. */
+struct edge *sites_find_edge(struct sites *sites, uint32_t from, const struct function *function,
+                             struct caller caller);
+
+/* Likewise, but adds what is new. Returns NULL and sets errno if there is no room. */
+struct edge *sites_add_edge(struct sites *sites, uint32_t from, const struct function *function,
+                            struct caller caller);
+bool address_is_in_binding(uintptr_t address, bool (*is_binding)(const char *file_name));
+void sites_free(struct sites *sites);
