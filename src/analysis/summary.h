@@ -1,0 +1,63 @@
+/* A run's totals by region, from the ledgers alone: its cost does not grow with the run's
+ * length, and it is the same in both modes. */
+#pragma once
+
+#include "analysis/tally.h"
+#include "run/symbols.h"
+
+enum region_kind { REGION_MPI, REGION_COMPUTE, REGION_USER };
+
+const char *region_kind_name(enum region_kind kind);
+
+struct thread_share {
+    uint32_t rank, thread;
+    struct tally tally;
+};
+
+/* Seconds on one rank. A rank that never was in the region counts as 0. */
+struct spread {
+    double least, mean, most;
+    uint32_t least_rank, most_rank;
+};
+
+struct region {
+    char *name;
+    enum region_kind kind;
+    bool is_setup; /* MPI_Init or MPI_Finalize */
+    struct tally total;
+    VECTOR(struct thread_share) threads; /* by rank, then by thread */
+    struct spread spread;
+
+    VECTOR(struct region *) sites; /* of an MPI function; each is named by its place */
+    const struct place *place;     /* of such a site, or where a computation starts */
+    const struct place *end_place; /* where a computation ends */
+};
+
+struct summary {
+    struct run *run;
+    struct columns columns;
+    VECTOR(struct region *) regions; /* one for each kind and name, longest first */
+
+    /* These three divide the time of the threads that called MPI. */
+    struct region compute, mpi, setup;
+    double paused_seconds;
+
+    rank_list ranks; /* those that are included */
+    uint32_t threads;
+    double seconds; /* of the longest thread */
+
+    /* The tracer's own cost, summed over the ranks. */
+    double tracer_call_seconds, tracer_other_seconds, tracer_setup_seconds;
+};
+
+/* The run must have been surveyed. Calls that never returned add notices to it. */
+void summary_build(struct summary *summary, struct run *run, struct symbols *symbols);
+void summary_free(struct summary *summary);
+
+/* Sums the shares of the rank at threads[*at] into an empty tally, moves *at past them, and returns
+ * the rank. */
+uint32_t region_next_rank(const struct summary *summary, const struct region *region, size_t *at,
+                          struct tally *tally);
+
+/* The part of the time between MPI_Init and MPI_Finalize; NaN if there is none. */
+double summary_share(const struct summary *summary, double seconds);

@@ -1,0 +1,50 @@
+/* The archive's global definitions. They are collected from the ranks, numbered densely as they
+ * turn up, and written at the end in the order in which Score-P writes its own. */
+#pragma once
+
+#include "export/otf2/archive.h"
+#include "run/comms.h"
+#include "run/symbols.h"
+
+/* Each of these is its own key in a table, so it has no padding. Texts are strings' numbers. */
+struct region_definition {
+    uint32_t name, file, first_line, last_line, role, paradigm;
+};
+
+struct place_definition {
+    uint32_t file, line;
+};
+
+struct member_definition {
+    uint32_t name, about, unit, is_derived;
+};
+
+struct location_definition {
+    uint32_t rank, thread;
+    uint64_t events;
+};
+
+struct definitions_table {
+    const struct run *run;
+    struct intern strings, regions, places, members;
+    struct intern classes; /* arrays of members' numbers */
+    struct run_comms comms;
+    VECTOR(struct location_definition) locations; /* by rank, then by thread */
+    uint64_t first_ticks, last_ticks;
+};
+
+void definitions_open(struct definitions_table *table, const struct run *run);
+
+/* Text is made printable first, since otf2-print and others show it as it is. */
+uint32_t definitions_string(struct definitions_table *table, const char *text);
+uint32_t definitions_function(struct definitions_table *table, const struct ledger_site *site);
+uint32_t definitions_gap(struct definitions_table *table, const char *name,
+                         const struct place *from, const struct place *to);
+uint32_t definitions_phase(struct definitions_table *table, const char *name);
+uint32_t definitions_place(struct definitions_table *table, const struct place *place);
+uint32_t definitions_class(struct definitions_table *table, const struct sheet *sheet,
+                           const uint32_t *entries, unsigned count);
+
+/* In global.c. */
+void definitions_write(struct definitions_table *table, OTF2_GlobalDefWriter *writer);
+void definitions_close(struct definitions_table *table);

@@ -1,0 +1,290 @@
+#include "export/otf2/events.h"
+
+#include <inttypes.h>
+
+#include "base/memory.h"
+#include "export/otf2/messages.h"
+#include "export/otf2/samples.h"
+#include "log/names.h"
+
+#define NO_REGION OTF2_UNDEFINED_REGION
+
+struct converter {
+    const struct rank_log *log;
+    const struct thread_log *thread;
+    OTF2_EvtWriter *writer;
+    OTF2_AttributeList *attributes;
+    struct samples samples;
+    bool sample_is_due; /* the region that ended last had counts */
+    bool paused;
+    uint64_t now;
+
+    /* Local numbers, by the ledger's. */
+    uint32_t *regions[LOCAL_KINDS], *site_places;
+    VECTOR(uint32_t) open_phases;
+
+    /* A gap is named by the call that ends it, which marks can keep far away. The scout reads ahead
+     * to that call. */
+    struct step_reader steps, scout;
+    uint64_t position, scout_position;
+    const struct step *scouted;
+};
+
+static void index_regions(struct converter *converter, const struct local_thread *local)
+{
+    const struct ledger *ledger = &converter->thread->ledger;
+    const size_t counts[LOCAL_KINDS] = {[LOCAL_SITE] = ledger->sites.count,
+                                        [LOCAL_GAP] = ledger->edges.count,
+                                        [LOCAL_PHASE] = ledger->phases.count,
+                                        [LOCAL_TAIL] = 1};
+    uint32_t places = 0;
+
+    for (int kind = 0; kind < LOCAL_KINDS; kind++) {
+        converter->regions[kind] = mem_array(counts[kind], sizeof(uint32_t));
+        for (size_t i = 0; i < counts[kind]; i++)
+            converter->regions[kind][i] = NO_REGION;
+    }
+    converter->site_places = mem_array(ledger->sites.count, sizeof(uint32_t));
+    for (uint32_t number = 0; number < local->regions.count; number++) {
+        const struct local_region *region = &local->regions.items[number];
+
+        converter->regions[region->kind][region->kind == LOCAL_TAIL ? 0 : region->index] = number;
+        if (region->kind == LOCAL_SITE)
+            converter->site_places[region->index] = places++;
+    }
+}
+
+/* A region with counts has a Metric record before its Enter and before its Leave, and so has
+ * whatever is entered next. Where only time passed, there is none. */
+static void enter(struct converter *converter, uint32_t region, uint64_t time, bool has_counts)
+{
+    if (has_counts || converter->sample_is_due)
+        samples_write(&converter->samples, converter->writer, time);
+    OTF2_EvtWriter_Enter(converter->writer, converter->attributes, time, region);
+}
+
+static void leave(struct converter *converter, uint32_t region, uint64_t time, bool has_counts)
+{
+    if (has_counts)
+        samples_write(&converter->samples, converter->writer, time);
+    OTF2_EvtWriter_Leave(converter->writer, converter->attributes, time, region);
+    converter->sample_is_due = has_counts;
+    converter->now = time;
+}
+
+static const struct step *next_call(struct converter *converter, const struct step *step)
+{
+    if (step->kind == STEP_CALL)
+        return step;
+    while (converter->scout_position < converter->position ||
+           (converter->scouted && converter->scouted->kind != STEP_CALL)) {
+        converter->scouted = step_reader_next(&converter->scout);
+        converter->scout_position++;
+    }
+    return converter->scouted;
+}
+
+static void set_paused(struct converter *converter, bool paused, uint64_t time)
+{
+    if (converter->paused != paused)
+        OTF2_EvtWriter_MeasurementOnOff(converter->writer, NULL, time,
+                                        paused ? OTF2_MEASUREMENT_OFF : OTF2_MEASUREMENT_ON);
+    converter->paused = paused;
+}
+
+static void write_gap(struct converter *converter, const struct step *step)
+{
+    const struct step *call = next_call(converter, step);
+    uint32_t region =
+        call ? converter->regions[LOCAL_GAP][call->number] : converter->regions[LOCAL_TAIL][0];
+    bool is_empty = step->at == step->gap_start && !step->has_gap_counts && step != call;
+
+    if (call && converter->thread->ledger.edges.items[call->number]->from == SITE_PAUSE)
+        set_paused(converter, true, step->gap_start);
+    if (region != NO_REGION && !is_empty)
+        enter(converter, region, step->gap_start, step->has_gap_counts);
+    if (step->has_gap_counts)
+        samples_add(&converter->samples, step->gap_slots);
+    if (region != NO_REGION && !is_empty)
+        leave(converter, region, step->at, step->has_gap_counts);
+    converter->sample_is_due |= step->has_gap_counts;
+    converter->now = step->at;
+}
+
+/* Returns the call's region. */
+static uint32_t enter_call(struct converter *converter, uint32_t edge, uint64_t time,
+                           bool has_counts)
+{
+    uint32_t site = converter->thread->ledger.edges.items[edge]->to;
+
+    OTF2_AttributeList_AddSourceCodeLocationRef(converter->attributes, ATTRIBUTE_SITE,
+                                                converter->site_places[site]);
+    enter(converter, converter->regions[LOCAL_SITE][site], time, has_counts);
+    return converter->regions[LOCAL_SITE][site];
+}
+
+/* A fold is one block for each of its sites, side by side, each as long as its polls and the gaps
+ * before them. */
+static void write_fold(struct converter *converter, const struct step *step)
+{
+    uint64_t time = step->at;
+
+    for (unsigned i = 0; i < step->poll_sites; i++) {
+        const struct folded_polls *polls = &step->polls[i];
+        bool is_last = i + 1 == step->poll_sites;
+        uint64_t length = min_of(polls->call_ticks + polls->gap_ticks, step->left_at - time);
+
+        OTF2_AttributeList_AddUint64(converter->attributes, ATTRIBUTE_CALLS, polls->calls);
+        OTF2_AttributeList_AddDouble(converter->attributes, ATTRIBUTE_SECONDS_IN_CALLS,
+                                     (double)polls->call_ticks / converter->log->ticks_per_second);
+
+        uint32_t region = enter_call(converter, polls->edge, time, i == 0 && step->has_call_counts);
+
+        time = is_last ? step->left_at : time + length;
+        if (is_last && step->has_call_counts)
+            samples_add(&converter->samples, step->call_slots);
+        leave(converter, region, time, is_last && step->has_call_counts);
+    }
+}
+
+static void write_call(struct converter *converter, const struct step *step)
+{
+    set_paused(converter, false, step->at);
+    if (step->poll_sites) {
+        write_fold(converter, step);
+        return;
+    }
+
+    uint32_t region = enter_call(converter, step->number, step->at, step->has_call_counts);
+
+    messages_write(converter->writer, converter->log, step, converter->attributes);
+    if (step->has_call_counts)
+        samples_add(&converter->samples, step->call_slots);
+    leave(converter, region, step->left_at, step->has_call_counts);
+}
+
+static void end_phases(struct converter *converter, size_t most)
+{
+    for (; most && converter->open_phases.count; most--)
+        leave(converter, converter->open_phases.items[--converter->open_phases.count],
+              converter->now, converter->sample_is_due);
+}
+
+static void write_step(struct converter *converter, const struct step *step)
+{
+    /* Which user regions ended in the records that were lost cannot be known. */
+    if (step->after_loss)
+        end_phases(converter, SIZE_MAX);
+    write_gap(converter, step);
+    if (step->kind == STEP_CALL) {
+        write_call(converter, step);
+    } else if (step->kind == STEP_BEGIN) {
+        vector_push(&converter->open_phases, converter->regions[LOCAL_PHASE][step->number]);
+        enter(converter, converter->regions[LOCAL_PHASE][step->number], step->at, false);
+    } else if (step->kind == STEP_END) {
+        end_phases(converter, 1);
+    }
+}
+
+/* The command's words are the thread's only strings. */
+static void write_program_begin(const struct converter *converter)
+{
+    uint32_t words = (uint32_t)converter->log->process.command.count;
+    OTF2_StringRef *strings = mem_array(words + 1, sizeof *strings);
+
+    for (uint32_t i = 0; i < words; i++)
+        strings[i] = i;
+    OTF2_EvtWriter_ProgramBegin(converter->writer, NULL, converter->now,
+                                words ? 0 : OTF2_UNDEFINED_STRING, words - (words > 0),
+                                strings + 1);
+    free(strings);
+}
+
+static void write_steps(struct converter *converter)
+{
+    bool is_main = converter->thread->number == 0;
+
+    if (is_main)
+        write_program_begin(converter);
+    for (const struct step *step; (step = step_reader_next(&converter->steps));) {
+        converter->position++;
+        write_step(converter, step);
+    }
+    end_phases(converter, SIZE_MAX);
+    if (is_main)
+        OTF2_EvtWriter_ProgramEnd(converter->writer, NULL, converter->now, OTF2_UNDEFINED_INT64);
+}
+
+static void convert_thread(OTF2_Archive *archive, const struct rank_log *log,
+                           const struct thread_log *thread, struct local_rank *rank)
+{
+    struct local_thread *local = vector_add(&rank->threads);
+    struct converter *converter = mem_new(struct converter);
+
+    local_thread_number_regions(local, thread);
+    converter->log = log;
+    converter->thread = thread;
+    converter->writer =
+        OTF2_Archive_GetEvtWriter(archive, archive_location(log->process.rank, thread->number));
+    converter->attributes = OTF2_AttributeList_New();
+    converter->sample_is_due = true;
+    converter->now = local->first_ticks = thread->ledger.thread->started_at;
+    index_regions(converter, local);
+    samples_open(&converter->samples, log, thread);
+    step_reader_open(&converter->steps, log, thread);
+    step_reader_open(&converter->scout, log, thread);
+
+    write_steps(converter);
+
+    local->last_ticks = converter->now;
+    rank->lost_records |= converter->steps.damaged;
+    OTF2_EvtWriter_GetNumberOfEvents(converter->writer, &local->events);
+    OTF2_Archive_CloseEvtWriter(archive, converter->writer);
+    OTF2_AttributeList_Delete(converter->attributes);
+    step_reader_close(&converter->steps);
+    step_reader_close(&converter->scout);
+    samples_close(&converter->samples);
+    for (int kind = 0; kind < LOCAL_KINDS; kind++)
+        free(converter->regions[kind]);
+    free(converter->site_places);
+    vector_free(&converter->open_phases);
+    free(converter);
+}
+
+struct job {
+    const struct rank_log *log;
+    struct local_rank *local;
+};
+
+static void fill_archive(OTF2_Archive *archive, void *context)
+{
+    const struct job *job = context;
+
+    OTF2_Archive_OpenEvtFiles(archive);
+    vector_each (thread, &job->log->threads)
+        convert_thread(archive, job->log, thread, job->local);
+    OTF2_Archive_CloseEvtFiles(archive);
+}
+
+char *events_path(const char *folder, uint32_t rank, uint32_t thread)
+{
+    return mem_printf("%s/" ARCHIVE_NAME "/%" PRIu64 ".evt", folder,
+                      archive_location(rank, thread));
+}
+
+int events_convert(const struct rank_log *log, const char *folder, struct local_rank *local,
+                   struct error *error)
+{
+    *local = (struct local_rank){0};
+
+    int result = archive_write(folder, fill_archive, &(struct job){log, local}, error);
+
+    vector_each (thread, &local->threads) {
+        char *path = events_path(folder, log->process.rank, thread->number);
+
+        if (result == 0)
+            result = archive_check_file(path, error);
+        free(path);
+    }
+    return result;
+}

@@ -1,0 +1,124 @@
+#include "export/otf2/messages.h"
+
+static const OTF2_CollectiveOp collective_ops[COLLECTIVE_KINDS] = {
+#define SAME(name) [COLLECTIVE_##name] = OTF2_COLLECTIVE_OP_##name
+    SAME(BARRIER),
+    SAME(BCAST),
+    SAME(GATHER),
+    SAME(GATHERV),
+    SAME(SCATTER),
+    SAME(SCATTERV),
+    SAME(ALLGATHER),
+    SAME(ALLGATHERV),
+    SAME(ALLTOALL),
+    SAME(ALLTOALLV),
+    SAME(ALLTOALLW),
+    SAME(ALLREDUCE),
+    SAME(REDUCE),
+    SAME(REDUCE_SCATTER),
+    SAME(SCAN),
+    SAME(EXSCAN),
+    SAME(REDUCE_SCATTER_BLOCK),
+#undef SAME
+    [COLLECTIVE_CREATE_COMM] = OTF2_COLLECTIVE_OP_CREATE_HANDLE,
+    [COLLECTIVE_FREE_COMM] = OTF2_COLLECTIVE_OP_DESTROY_HANDLE,
+};
+
+static uint32_t otf2_root(int32_t root)
+{
+    return root == ROOT_NONE           ? OTF2_COLLECTIVE_ROOT_NONE
+           : root == ROOT_SELF         ? OTF2_COLLECTIVE_ROOT_SELF
+           : root == ROOT_IN_OWN_GROUP ? OTF2_COLLECTIVE_ROOT_THIS_GROUP
+                                       : (uint32_t)root;
+}
+
+/* A record that has no communicator says 0, the world. One whose communicator was lost with a
+ * damaged chunk cannot be written. */
+static bool has_known_comm(const struct rank_log *log, const struct detail *detail)
+{
+    return detail->comm <= COMM_SELF ||
+           (detail->comm < log->comms.count && log->comms.items[detail->comm].members.count);
+}
+
+static void write_at_entry(OTF2_EvtWriter *writer, uint64_t time, const struct detail *detail)
+{
+    switch (detail->op) {
+    case OP_SEND:
+        OTF2_EvtWriter_MpiSend(writer, NULL, time, detail->peer, detail->comm, detail->tag,
+                               detail->sent);
+        break;
+    case OP_SEND_POSTED:
+        OTF2_EvtWriter_MpiIsend(writer, NULL, time, detail->peer, detail->comm, detail->tag,
+                                detail->sent, detail->request);
+        break;
+    case OP_RECEIVE_POSTED:
+        OTF2_EvtWriter_MpiIrecvRequest(writer, NULL, time, detail->request);
+        break;
+    case OP_COLLECTIVE_POSTED:
+        OTF2_EvtWriter_NonBlockingCollectiveRequest(writer, NULL, time, detail->request);
+        break;
+    case OP_COLLECTIVE:
+        OTF2_EvtWriter_MpiCollectiveBegin(writer, NULL, time);
+        break;
+    default:
+        break;
+    }
+}
+
+static void write_at_return(OTF2_EvtWriter *writer, uint64_t time, const struct detail *detail,
+                            OTF2_AttributeList *attributes)
+{
+    switch (detail->op) {
+    case OP_RECEIVE:
+        OTF2_EvtWriter_MpiRecv(writer, NULL, time, detail->peer, detail->comm, detail->tag,
+                               detail->received);
+        break;
+    case OP_RECEIVE_DONE:
+        OTF2_EvtWriter_MpiIrecv(writer, NULL, time, detail->peer, detail->comm, detail->tag,
+                                detail->received, detail->request);
+        break;
+    case OP_SEND_DONE:
+        OTF2_EvtWriter_MpiIsendComplete(writer, NULL, time, detail->request);
+        break;
+    case OP_CANCELLED:
+        OTF2_EvtWriter_MpiRequestCancelled(writer, NULL, time, detail->request);
+        break;
+    case OP_COLLECTIVE:
+        OTF2_EvtWriter_MpiCollectiveEnd(writer, NULL, time, collective_ops[detail->collective],
+                                        detail->comm, otf2_root(detail->root), detail->sent,
+                                        detail->received);
+        break;
+    case OP_COLLECTIVE_DONE:
+        OTF2_EvtWriter_NonBlockingCollectiveComplete(
+            writer, NULL, time, collective_ops[detail->collective], detail->comm,
+            otf2_root(detail->root), detail->sent, detail->received, detail->request);
+        break;
+    case OP_BYTES:
+        OTF2_AttributeList_RemoveAllAttributes(attributes);
+        OTF2_AttributeList_AddUint64(attributes, ATTRIBUTE_BYTES_SENT, detail->sent);
+        OTF2_AttributeList_AddUint64(attributes, ATTRIBUTE_BYTES_RECEIVED, detail->received);
+        break;
+    default:
+        break;
+    }
+}
+
+void messages_write(OTF2_EvtWriter *writer, const struct rank_log *log, const struct step *step,
+                    OTF2_AttributeList *attributes)
+{
+    uint64_t now = step->at;
+
+    vector_each (detail, &step->details)
+        if (has_known_comm(log, detail))
+            write_at_entry(writer, step->at, detail);
+    vector_each (detail, &step->details) {
+        if (detail->op == OP_FLUSH && detail->from >= now && detail->from <= detail->to &&
+            detail->to <= step->left_at) {
+            OTF2_EvtWriter_BufferFlush(writer, NULL, detail->from, detail->to);
+            now = detail->to;
+        }
+    }
+    vector_each (detail, &step->details)
+        if (has_known_comm(log, detail))
+            write_at_return(writer, step->left_at, detail, attributes);
+}

@@ -1,0 +1,42 @@
+/* A thread's Metric records: its counts since the start, and its metrics over the stretch since
+ * the record before. */
+#pragma once
+
+#include "export/otf2/archive.h"
+#include "log/reader.h"
+
+enum { SAMPLE_MAX_MEMBERS = 255 };
+
+/* The entries of the log's sheet that the thread's records hold, events first. */
+struct sample_members {
+    uint32_t entries[SAMPLE_MAX_MEMBERS];
+    unsigned count;
+};
+
+void sample_members_choose(struct sample_members *members, const struct rank_log *log,
+                           const struct thread_log *thread);
+
+struct samples {
+    const struct rank_log *log;
+    const struct slot_set *broken;
+    struct sample_members members;
+    OTF2_Type types[SAMPLE_MAX_MEMBERS];
+    OTF2_MetricValue record[SAMPLE_MAX_MEMBERS];
+
+    uint64_t written_at;
+    uint64_t slots[LAYOUT_MAX_SLOTS]; /* since then */
+    double *values;                   /* by place in the sheet */
+    struct running_count {
+        uint64_t whole;
+        double fraction;
+        uint64_t unseen_ticks; /* CPU time that the next count has to stand for as well */
+    } counts[SAMPLE_MAX_MEMBERS];
+};
+
+void samples_open(struct samples *samples, const struct rank_log *log,
+                  const struct thread_log *thread);
+void samples_add(struct samples *samples, const uint64_t *slots);
+
+/* A second record at the same time repeats the first. */
+void samples_write(struct samples *samples, OTF2_EvtWriter *writer, uint64_t ticks);
+void samples_close(struct samples *samples);

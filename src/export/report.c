@@ -1,0 +1,40 @@
+#include "export/report.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/memory.h"
+
+/* Renaming over a device, a pipe or a link would replace it. */
+static int write_through(const char *path, const char *text, size_t size, struct error *error)
+{
+    FILE *out = fopen(path, "we");
+    bool written = out && fwrite(text, 1, size, out) == size;
+
+    if ((out && fclose(out) != 0) || !written)
+        return error_set(error, "cannot write %s: %s", path, strerror(errno));
+    return 0;
+}
+
+int report_to_file(const char *path, report_writer *writer, const struct summary *summary,
+                   const struct report_options *options, struct error *error)
+{
+    struct stat status;
+    size_t size;
+    char *text;
+    FILE *out = open_memstream(&text, &size);
+
+    if (!out)
+        mem_exhausted();
+    writer(out, summary, options);
+    if (fclose(out) != 0)
+        mem_exhausted();
+
+    int result = lstat(path, &status) == 0 && !S_ISREG(status.st_mode)
+                     ? write_through(path, text, size, error)
+                     : file_replace(path, text, size, error);
+
+    free(text);
+    return result;
+}

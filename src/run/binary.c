@@ -1,0 +1,155 @@
+#include "run/binary.h"
+
+#include <dwarf.h>
+#include <elfutils/libdwfl.h>
+#include <errno.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "machine/objects.h"
+
+/* From the C++ runtime. NOLINTNEXTLINE(bugprone-reserved-identifier) */
+char *__cxa_demangle(const char *name, char *buffer, size_t *size, int *status);
+
+struct binary {
+    Dwfl *session;
+    Dwfl_Module *module;
+    Dwarf_Addr bias;
+};
+
+static bool is_same_build(struct binary *binary, const struct stat *status, const char *identity)
+{
+    char found[OBJECT_IDENTITY_SIZE];
+    const unsigned char *id;
+    GElf_Addr ignored;
+    int size = dwfl_module_build_id(binary->module, &id, &ignored);
+
+    if (size > 0)
+        object_identity_from_build_id(found, id, (size_t)size);
+    else
+        object_identity_from_file(found, status);
+    return strcmp(found, identity) == 0;
+}
+
+struct binary *binary_open(const char *path, const char *identity, struct error *error)
+{
+    static const Dwfl_Callbacks callbacks = {.find_elf = dwfl_build_id_find_elf,
+                                             .find_debuginfo = dwfl_standard_find_debuginfo,
+                                             .section_address = dwfl_offline_section_address};
+    struct stat status;
+
+    if (stat(path, &status) != 0) {
+        error_set(error, "%s cannot be read (%s)", path, strerror(errno));
+        return NULL;
+    }
+
+    struct binary *binary = mem_new(struct binary);
+
+    /* Many distributions set it, and a compute node would wait for the server. */
+    unsetenv("DEBUGINFOD_URLS");
+    binary->session = dwfl_begin(&callbacks);
+    if (binary->session && S_ISREG(status.st_mode))
+        binary->module = dwfl_report_elf(binary->session, path, path, -1, 0, true);
+    if (!binary->module || dwfl_report_end(binary->session, NULL, NULL) != 0 ||
+        !dwfl_module_getelf(binary->module, &binary->bias))
+        error_set(error, "%s cannot be read as a program", path);
+    else if (!is_same_build(binary, &status, identity))
+        error_set(error, "%s has been rebuilt since the run", path);
+    else
+        return binary;
+    binary_close(binary);
+    return NULL;
+}
+
+/* gfortran's procedure p in module m is __m_MOD_p. */
+static char *demangle(const char *symbol)
+{
+    const char *marker = text_starts_with(symbol, "__") ? strstr(symbol + 2, "_MOD_") : NULL;
+    char *name = text_starts_with(symbol, "_Z") ? __cxa_demangle(symbol, NULL, NULL, NULL) : NULL;
+
+    if (marker)
+        return mem_printf("%.*s::%s", (int)(marker - symbol - 2), symbol + 2, marker + 5);
+    return name ? name : mem_string(symbol);
+}
+
+/* Clang writes no index of addresses, so the units may have to be searched. */
+static Dwarf_Die *find_unit(struct binary *binary, Dwarf_Addr address, Dwarf_Addr *bias)
+{
+    Dwarf_Die *unit = dwfl_module_addrdie(binary->module, address, bias);
+
+    if (unit && dwarf_haspc(unit, address - *bias) == 1)
+        return unit;
+    for (unit = NULL; (unit = dwfl_module_nextcu(binary->module, unit, bias));)
+        if (dwarf_haspc(unit, address - *bias) == 1)
+            return unit;
+    return NULL;
+}
+
+/* The function that the line belongs to, which may have been inlined into another. */
+static char *function_in_source(Dwarf_Die *unit, Dwarf_Addr address)
+{
+    Dwarf_Die *scopes = NULL;
+    int count = dwarf_getscopes(unit, address, &scopes);
+    const char *name = NULL;
+
+    for (int i = 0; i < count; i++) {
+        int tag = dwarf_tag(&scopes[i]);
+        Dwarf_Attribute attribute;
+
+        if (tag != DW_TAG_subprogram && tag != DW_TAG_inlined_subroutine)
+            continue;
+        name = dwarf_formstring(dwarf_attr_integrate(&scopes[i], DW_AT_linkage_name, &attribute));
+        if (!name || !(text_starts_with(name, "_Z") || strstr(name, "_MOD_")))
+            name = dwarf_diename(&scopes[i]);
+        break;
+    }
+    free(scopes);
+    return name ? demangle(name) : NULL;
+}
+
+static void look_up_line(struct binary *binary, Dwarf_Addr address, struct source_line *found)
+{
+    Dwarf_Addr bias;
+    Dwarf_Die *unit = find_unit(binary, address, &bias);
+    Dwarf_Line *line = unit ? dwarf_getsrc_die(unit, address - bias) : NULL;
+    const char *file = line ? dwarf_linesrc(line, NULL, NULL) : NULL;
+    Dwarf_Attribute attribute;
+    int number;
+
+    if (!file || dwarf_lineno(line, &number) != 0 || number <= 0)
+        return;
+
+    const char *folder = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
+
+    found->file = file[0] != '/' && folder && folder[0] == '/' ? mem_printf("%s/%s", folder, file)
+                                                               : mem_string(file);
+    found->line = (uint32_t)number;
+    found->function = function_in_source(unit, address - bias);
+}
+
+void binary_look_up(struct binary *binary, uint64_t address, struct source_line *found)
+{
+    Dwarf_Addr inside_call = binary->bias + address - 1;
+    GElf_Off offset;
+    GElf_Sym symbol;
+    const char *name =
+        dwfl_module_addrinfo(binary->module, inside_call, &offset, &symbol, NULL, NULL, NULL);
+
+    *found = (struct source_line){0};
+    look_up_line(binary, inside_call, found);
+
+    /* In a stripped file the nearest symbol can be some other function's. */
+    if (name && offset < symbol.st_size) {
+        found->offset = offset + 1;
+        if (!found->function)
+            found->function = demangle(name);
+    }
+}
+
+void binary_close(struct binary *binary)
+{
+    if (binary)
+        dwfl_end(binary->session);
+    free(binary);
+}

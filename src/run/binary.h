@@ -1,0 +1,24 @@
+/* Looks addresses up in a program or a library, through elfutils. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+/* What is not known is NULL or 0. */
+struct source_line {
+    char *function;  /* demangled */
+    uint64_t offset; /* from the start of the function's symbol */
+    char *file;
+    uint32_t line;
+};
+
+struct binary;
+
+/* Returns NULL if the file is gone, or is no longer the build with that identity. */
+struct binary *binary_open(const char *path, const char *identity, struct error *error);
+
+/* Describes the call that returns to `address`. */
+void binary_look_up(struct binary *binary, uint64_t address, struct source_line *found);
+void binary_close(struct binary *binary);

@@ -1,0 +1,49 @@
+/* The logs in a run's folder, as one whole. Only one log is open at a time. */
+#pragma once
+
+#include "log/reader.h"
+
+struct run_node {
+    char *host;
+    enum clock_kind clock;
+    struct clock_anchor first_anchor, last_anchor; /* the widest pair among its ranks */
+    struct topology topology;                      /* empty if it was not described */
+};
+
+struct run_rank {
+    uint32_t rank;
+    VECTOR(uint32_t) windows;
+    bool readable;
+    uint32_t node;
+    int socket; /* that it is bound to, or -1 */
+};
+
+struct run {
+    char *folder;
+    VECTOR(struct run_rank) logs; /* by rank; ranks without a log have no entry */
+
+    /* What run_survey adds. */
+    struct process_info first; /* of the lowest readable rank */
+    VECTOR(struct run_node) nodes;
+    struct sheet sheet;    /* all the ranks' events and metrics; a reason only if none has it */
+    bool *user_level_only; /* for each entry of the sheet */
+    string_list notices;
+    bool complete;        /* the totals cover every rank from MPI_Init to MPI_Finalize */
+    bool has_all_records; /* and so do the records */
+};
+
+/* Finds the logs. On failure there is nothing to close. */
+int run_open(struct run *run, const char *folder, struct error *error);
+
+/* Looks at every log. It fails only if there is nothing to read, or the logs are of different runs
+ * or of a newer format; what is merely missing or damaged becomes a notice. */
+int run_survey(struct run *run, struct error *error);
+
+const struct run_rank *run_find_rank(const struct run *run, uint32_t rank);
+int run_open_log(const struct run *run, const struct run_rank *rank, struct rank_log *log,
+                 struct error *error);
+void run_close(struct run *run);
+
+/* "rank 3", or "ranks 0-2, 5". The ranks must be in order. */
+typedef VECTOR(uint32_t) rank_list;
+char *rank_list_text(const rank_list *ranks);

@@ -1,0 +1,189 @@
+/* The first pass over a run's logs: whose they are, what they measured, and what is missing. */
+#include "base/memory.h"
+#include "log/names.h"
+#include "run/run.h"
+
+enum trouble { MISSING, UNFINISHED, DAMAGED, STOPPED, TRUNCATED, TROUBLES };
+enum { MAX_NOTICES = 40 };
+
+struct survey {
+    struct run *run;
+    struct intern hosts;
+    rank_list troubled[TROUBLES];
+    bool was_paused;
+    VECTOR(bool) user_level_only;
+};
+
+static void add_notice(struct run *run, const char *text)
+{
+    if (run->notices.count < MAX_NOTICES)
+        list_add_once(&run->notices, "%s", text);
+}
+
+static void read_topology(const struct run *run, struct run_node *node)
+{
+    char *path = mem_printf("%s/" NODE_FILE, run->folder, node->host);
+    struct chunk_file file;
+    struct error ignored;
+    byte_buffer buffer = {0};
+    struct decoder data;
+
+    if (chunk_file_open(&file, path, &ignored) == 0) {
+        vector_each (chunk, &file.chunks)
+            if (chunk->header.type == CHUNK_TOPOLOGY && !node->topology.model &&
+                chunk_file_read(&file, chunk, &buffer, &data) &&
+                !topology_decode(&node->topology, &data))
+                topology_free(&node->topology);
+        chunk_file_close(&file);
+    }
+    vector_free(&buffer);
+    free(path);
+}
+
+static void place_on_node(struct survey *survey, struct run_rank *rank, const struct rank_log *log)
+{
+    struct run *run = survey->run;
+
+    rank->node = intern_add_text(&survey->hosts, log->process.host);
+    if (rank->node == run->nodes.count) {
+        *vector_add(&run->nodes) = (struct run_node){.host = mem_string(log->process.host),
+                                                     .clock = log->process.clock,
+                                                     .first_anchor = log->first_anchor,
+                                                     .last_anchor = log->last_anchor};
+        read_topology(run, &run->nodes.items[rank->node]);
+    }
+
+    struct run_node *node = &run->nodes.items[rank->node];
+
+    /* Ticks are the same for the whole node, but a container may shift the steady clock. */
+    if (log->last_anchor.ticks - log->first_anchor.ticks >
+        node->last_anchor.ticks - node->first_anchor.ticks) {
+        node->first_anchor = log->first_anchor;
+        node->last_anchor = log->last_anchor;
+    }
+    rank->socket =
+        topology_socket_of(&node->topology, log->process.cpus.items, log->process.cpus.count);
+}
+
+static void merge_sheet(struct survey *survey, const struct layout *layout)
+{
+    struct sheet *sheet = &survey->run->sheet;
+    struct error ignored;
+
+    for (size_t i = 0; i < layout->places.count; i++) {
+        const struct sheet_entry *entry = &layout->sheet.entries.items[i];
+        int number = sheet_add(sheet, entry, &ignored);
+
+        if (number < 0)
+            continue;
+
+        struct sheet_entry *merged = &sheet->entries.items[number];
+
+        if (!entry->reason) {
+            free(merged->reason);
+            merged->reason = NULL;
+        }
+        merged->hidden &= entry->hidden;
+        vector_extend(&survey->user_level_only, sheet->entries.count);
+        survey->user_level_only.items[number] |= layout->places.items[i].user_level_only;
+    }
+}
+
+static void note_troubles(struct survey *survey, const struct rank_log *log)
+{
+    const bool has[TROUBLES] = {
+        [UNFINISHED] = !log->damaged && !rank_log_has_flag(log, THREAD_FINALIZED),
+        [DAMAGED] = log->damaged,
+        [STOPPED] = rank_log_has_flag(log, THREAD_STOPPED | THREAD_LOST_SIBLING),
+        [TRUNCATED] = rank_log_has_flag(log, THREAD_TRUNCATED),
+    };
+
+    for (int trouble = 0; trouble < TROUBLES; trouble++)
+        if (has[trouble])
+            vector_push(&survey->troubled[trouble], log->process.rank);
+    survey->was_paused |= rank_log_has_flag(log, THREAD_WAS_PAUSED);
+    vector_each (notice, &log->notices)
+        add_notice(survey->run, *notice);
+}
+
+static int survey_rank(struct survey *survey, struct run_rank *rank, struct error *error)
+{
+    struct run *run = survey->run;
+    struct rank_log log;
+    int result = run_open_log(run, rank, &log, error);
+
+    if (result == CHUNKS_TOO_NEW)
+        return -1;
+    if (result != 0) {
+        add_notice(run, error->text);
+        return 0;
+    }
+    if (run->first.host &&
+        (log.process.run_key != run->first.run_key || log.process.ranks != run->first.ranks)) {
+        result = error_set(error,
+                           "in %s/" RAW_FOLDER ", the logs of ranks %u and %u are of different "
+                           "runs; give each run a folder of its own",
+                           run->folder, run->first.rank, rank->rank);
+    } else {
+        rank->readable = true;
+        place_on_node(survey, rank, &log);
+        merge_sheet(survey, &log.layout);
+        note_troubles(survey, &log);
+        if (!run->first.host) {
+            run->first = log.process;
+            log.process = (struct process_info){0};
+        }
+    }
+    rank_log_close(&log);
+    return result;
+}
+
+static void conclude(struct survey *survey)
+{
+    static const char *const meanings[TROUBLES] = {
+        [MISSING] = "no readable log; not preloaded, or unable to write",
+        [UNFINISHED] = "did not finish MPI_Finalize; every call that returned is included",
+        [DAMAGED] = "the log is damaged; what was sound is included",
+        [STOPPED] = "ran out of room; some calls are not included",
+        [TRUNCATED] = "the trace ends early, but the totals are whole",
+    };
+    struct run *run = survey->run;
+
+    for (uint32_t number = 0; number < run->first.ranks; number++) {
+        const struct run_rank *rank = run_find_rank(run, number);
+
+        if (!rank || !rank->readable)
+            vector_push(&survey->troubled[MISSING], number);
+    }
+    run->complete = true;
+    run->has_all_records = !survey->was_paused;
+    for (int trouble = 0; trouble < TROUBLES; trouble++) {
+        if (!survey->troubled[trouble].count)
+            continue;
+
+        char *ranks = rank_list_text(&survey->troubled[trouble]);
+
+        list_add_once(&run->notices, "%s: %s", ranks, meanings[trouble]);
+        free(ranks);
+        run->complete &= trouble == TRUNCATED;
+        run->has_all_records = false;
+    }
+}
+
+int run_survey(struct run *run, struct error *error)
+{
+    struct survey survey = {.run = run};
+    int result = 0;
+
+    for (size_t i = 0; i < run->logs.count && result == 0; i++)
+        result = survey_rank(&survey, &run->logs.items[i], error);
+    if (result == 0 && !run->first.host)
+        result = error_prefix(error, "no log can be read");
+    if (result == 0)
+        conclude(&survey);
+    run->user_level_only = survey.user_level_only.items;
+    for (int trouble = 0; trouble < TROUBLES; trouble++)
+        vector_free(&survey.troubled[trouble]);
+    intern_free(&survey.hosts);
+    return result;
+}

@@ -1,0 +1,190 @@
+#include "run/symbols.h"
+
+#include <inttypes.h>
+
+#include "base/file.h"
+#include "base/memory.h"
+#include "log/names.h"
+#include "log/writer.h"
+
+static struct place *find_place(struct symbols *symbols, const char *identity, uint64_t address)
+{
+    char *key = mem_printf("%" PRIx64 " %s", address, identity);
+    uint32_t number = intern_add_text(&symbols->place_keys, key);
+
+    free(key);
+    if (number == symbols->places.count) {
+        struct place *place = mem_new(struct place);
+
+        *place = (struct place){.identity = mem_string(identity), .address = address};
+        vector_push(&symbols->places, place);
+    }
+    return symbols->places.items[number];
+}
+
+static void free_source(struct source_line *source)
+{
+    free(source->function);
+    free(source->file);
+}
+
+static void decode_place(struct symbols *symbols, struct decoder *in)
+{
+    char *identity = get_string(in);
+    uint64_t address = get_number(in);
+    struct source_line source;
+
+    source.function = get_optional_string(in);
+    source.offset = get_number(in);
+    source.file = get_optional_string(in);
+    source.line = (uint32_t)get_number(in);
+
+    struct place *place = find_place(symbols, identity, address);
+
+    if (in->failed || place->resolved) {
+        free_source(&source);
+    } else {
+        place->source = source;
+        place->resolved = true;
+    }
+    free(identity);
+}
+
+static void encode_place(const struct place *place, byte_buffer *out)
+{
+    put_string(out, place->identity);
+    put_number(out, place->address);
+    put_string(out, place->source.function);
+    put_number(out, place->source.offset);
+    put_string(out, place->source.file);
+    put_number(out, place->source.line);
+}
+
+void symbols_open(struct symbols *symbols, struct run *run)
+{
+    char *path = mem_printf("%s/" SYMBOLS_FILE, run->folder);
+    struct chunk_file file;
+    struct error ignored;
+    byte_buffer buffer = {0};
+    struct decoder data;
+
+    *symbols = (struct symbols){.run = run};
+    if (chunk_file_open(&file, path, &ignored) == 0) {
+        vector_each (chunk, &file.chunks)
+            if (chunk->header.type == CHUNK_SYMBOL && chunk_file_read(&file, chunk, &buffer, &data))
+                while (data.at < data.end && !data.failed)
+                    decode_place(symbols, &data);
+        chunk_file_close(&file);
+    }
+    vector_free(&buffer);
+    free(path);
+}
+
+static struct binary *find_binary(struct symbols *symbols, const char *path, const char *identity)
+{
+    char *key = mem_printf("%s %s", identity, path);
+    uint32_t number = intern_add_text(&symbols->object_keys, key);
+    struct error error;
+
+    free(key);
+    if (number == symbols->binaries.count) {
+        vector_push(&symbols->binaries, binary_open(path, identity, &error));
+        if (!symbols->binaries.items[number])
+            list_add_once(&symbols->run->notices,
+                          "%s, so its call sites are shown as addresses; put the build that ran "
+                          "back, and merge again",
+                          error.text);
+    }
+    return symbols->binaries.items[number];
+}
+
+/* The length of a C++ function's name without its parameters and what follows them. */
+static size_t length_without_parameters(const char *name)
+{
+    const char *at = strrchr(name, ')');
+
+    for (int depth = 0; at && at > name; at--) {
+        depth += (*at == ')') - (*at == '(');
+        if (!depth)
+            return at - name;
+    }
+    return strlen(name);
+}
+
+static char *make_label(const struct place *place)
+{
+    const struct source_line *source = &place->source;
+
+    if (source->file)
+        return mem_printf("%s:%u", path_basename(source->file), source->line);
+    if (source->function)
+        return mem_printf("%.*s+0x%" PRIx64, (int)length_without_parameters(source->function),
+                          source->function, source->offset);
+    return mem_printf("%s+0x%" PRIx64, path_basename(place->object), place->address);
+}
+
+const struct place *symbols_place(struct symbols *symbols, const struct ledger *ledger,
+                                  uint32_t site)
+{
+    const struct ledger_site *entry = ledger->sites.items[site];
+    const struct ledger_object *object =
+        entry->object == OBJECT_UNKNOWN ? NULL : ledger->objects.items[entry->object];
+    struct place *place = find_place(symbols, object ? object->text : "", entry->address);
+
+    if (place->label)
+        return place;
+    place->object = mem_string(object ? ledger_object_path(object) : "(memory)");
+
+    struct binary *binary =
+        object && !place->resolved ? find_binary(symbols, place->object, place->identity) : NULL;
+
+    if (binary) {
+        binary_look_up(binary, place->address, &place->source);
+        place->resolved = symbols->has_news = true;
+    }
+    place->label = make_label(place);
+    return place;
+}
+
+char *symbols_gap_name(struct symbols *symbols, const struct ledger *ledger, uint32_t from,
+                       uint32_t to)
+{
+    return mem_printf("%s -> %s",
+                      from == SITE_START ? "(start)" : symbols_place(symbols, ledger, from)->label,
+                      to == SITE_END ? "(end)" : symbols_place(symbols, ledger, to)->label);
+}
+
+static void store(const struct symbols *symbols)
+{
+    char *path = mem_printf("%s/" SYMBOLS_FILE, symbols->run->folder);
+    byte_buffer chunk = {0}, file = {0};
+    struct error ignored;
+
+    vector_each (place, &symbols->places)
+        if ((*place)->resolved)
+            encode_place(*place, &chunk);
+    log_put_chunk(&file, CHUNK_SYMBOL, &chunk);
+    file_replace(path, file.items, file.count, &ignored);
+    vector_free(&file);
+    vector_free(&chunk);
+    free(path);
+}
+
+void symbols_close(struct symbols *symbols)
+{
+    if (symbols->has_news)
+        store(symbols);
+    vector_each (place, &symbols->places) {
+        free_source(&(*place)->source);
+        free((*place)->identity);
+        free((*place)->object);
+        free((*place)->label);
+        free(*place);
+    }
+    vector_each (binary, &symbols->binaries)
+        binary_close(*binary);
+    vector_free(&symbols->places);
+    vector_free(&symbols->binaries);
+    intern_free(&symbols->place_keys);
+    intern_free(&symbols->object_keys);
+}

@@ -1,0 +1,40 @@
+/* Call sites by function, file and line. What has been looked up once is stored with the run, under
+ * the identity of the build, so it stays right when the program changes. */
+#pragma once
+
+#include "log/ledger.h"
+#include "run/binary.h"
+#include "run/run.h"
+
+struct place {
+    struct source_line source;
+    bool resolved; /* the right build was consulted */
+    char *identity;
+    uint64_t address;
+
+    /* Set once a site has been seen there. */
+    char *object; /* its path */
+    char *label;  /* file.c:12, else function+0x1a, else object+0x1234 */
+};
+
+struct symbols {
+    struct run *run;
+    VECTOR(struct place *) places;
+    struct intern place_keys, object_keys;
+    VECTOR(struct binary *) binaries; /* NULL for one that cannot be used */
+    bool has_news;
+};
+
+void symbols_open(struct symbols *symbols, struct run *run);
+
+/* Valid until symbols_close. A program that is gone or rebuilt adds a notice to the run. */
+const struct place *symbols_place(struct symbols *symbols, const struct ledger *ledger,
+                                  uint32_t site);
+
+/* The name of the computation between two sites. `from` may be SITE_START, and `to` SITE_END. */
+#define SITE_END SITE_START
+char *symbols_gap_name(struct symbols *symbols, const struct ledger *ledger, uint32_t from,
+                       uint32_t to);
+
+/* Stores what is new, if the folder can be written to. */
+void symbols_close(struct symbols *symbols);
