@@ -1,0 +1,179 @@
+ACLOCAL_AMFLAGS = -I .build-aux
+
+AM_CPPFLAGS = -D_GNU_SOURCE -include config.h -I$(srcdir)/src -I$(srcdir)/plugin \
+    -DBINDIR='"$(bindir)"' -DLIBDIR='"$(libdir)"' -DPKGLIBDIR='"$(pkglibdir)"' \
+    -DPKGDATADIR='"$(pkgdatadir)"' -DSYSCONFDIR='"$(sysconfdir)"' \
+    -DRECORDER_FILE='"recorder-openmpi.so"' \
+    $(ZLIB_CFLAGS) $(HWLOC_CFLAGS) $(LIBDW_CFLAGS) $(JANSSON_CFLAGS) $(OTF2_CFLAGS) $(MPI_CFLAGS)
+
+# Hidden, because a preloaded name can displace one of the application's.
+AM_CFLAGS = -std=gnu11 -pthread -fvisibility=hidden -ffunction-sections -fdata-sections $(WARNINGS)
+
+# Binding now keeps the loader's page faults out of the application's regions.
+LOADED_LDFLAGS = -module -avoid-version -shared -Wl,--gc-sections -Wl,-z,now -Wl,--as-needed
+
+noinst_LTLIBRARIES = libbase.la libinside.la libafter.la
+
+# Needs libc only.
+libbase_la_SOURCES = \
+    src/base/error.c src/base/error.h \
+    src/base/file.c src/base/file.h \
+    src/base/install.c src/base/install.h \
+    src/base/intern.c src/base/intern.h \
+    src/base/launcher.c src/base/launcher.h \
+    src/base/macros.h \
+    src/base/map.c src/base/map.h \
+    src/base/memory.c src/base/memory.h \
+    src/base/number.c src/base/number.h \
+    src/base/spawn.c src/base/spawn.h \
+    src/base/text.c src/base/text.h \
+    src/base/vector.c src/base/vector.h
+
+# What runs inside the job.
+libinside_la_SOURCES = \
+    src/machine/arch.h \
+    src/machine/arch_aarch64.h \
+    src/machine/arch_x86_64.h \
+    src/machine/clock.c src/machine/clock.h \
+    src/machine/objects.c src/machine/objects.h \
+    src/machine/pmu.c src/machine/pmu.h \
+    src/machine/topology.c src/machine/topology.h \
+    src/metric/catalog.c src/metric/catalog.h \
+    src/metric/dialect/native.c src/metric/dialect/native.h \
+    src/metric/expr.c src/metric/expr.h \
+    src/metric/expr_parse.c \
+    src/metric/load.c src/metric/load.h \
+    src/metric/select.c src/metric/select.h \
+    src/metric/sheet.c src/metric/sheet.h \
+    src/counter/counters.c src/counter/counters.h \
+    src/counter/diagnose.c src/counter/diagnose.h \
+    src/counter/event.c src/counter/event.h \
+    src/counter/generic.c src/counter/generic.h \
+    src/counter/group.c src/counter/group.h \
+    src/counter/kernel.c src/counter/kernel.h \
+    src/counter/layout.c src/counter/layout.h \
+    src/counter/libpfm.c src/counter/libpfm.h \
+    src/counter/plan.c src/counter/plan.h \
+    src/counter/sentinel.c src/counter/sentinel.h \
+    src/log/checksum.h \
+    src/log/chunks.c src/log/chunks.h \
+    src/log/codec.c src/log/codec.h \
+    src/log/describe.c src/log/describe.h \
+    src/log/format.h \
+    src/log/ledger.c src/log/ledger.h \
+    src/log/names.h \
+    src/log/reader.c src/log/reader.h \
+    src/log/steps.c src/log/steps.h \
+    src/log/window.c src/log/window.h \
+    src/log/writer.c src/log/writer.h \
+    src/record/cost.c src/record/cost.h \
+    src/record/details.c src/record/details.h \
+    src/record/fold.c src/record/fold.h \
+    src/record/folder.c src/record/folder.h \
+    src/record/phases.c src/record/phases.h \
+    src/record/process.c src/record/process.h \
+    src/record/recorder.c src/record/recorder.h \
+    src/record/settings.c src/record/settings.h \
+    src/record/sites.c src/record/sites.h \
+    src/record/unwind.c src/record/unwind.h \
+    src/record/wishes.c src/record/wishes.h
+libinside_la_LIBADD = libbase.la $(ZLIB_LIBS) -lm
+
+# What runs in processes of our own.
+libafter_la_SOURCES = \
+    src/machine/discover.c src/machine/discover.h \
+    src/run/binary.c src/run/binary.h \
+    src/run/comms.c src/run/comms.h \
+    src/run/run.c src/run/run.h \
+    src/run/survey.c \
+    src/run/symbols.c src/run/symbols.h \
+    src/run/timeline.c src/run/timeline.h \
+    src/analysis/summary.c src/analysis/summary.h \
+    src/analysis/tally.c src/analysis/tally.h \
+    src/export/csv.c \
+    src/export/json.c \
+    src/export/merge.c src/export/merge.h \
+    src/export/otf2/archive.c src/export/otf2/archive.h \
+    src/export/otf2/definitions.c src/export/otf2/definitions.h \
+    src/export/otf2/events.c src/export/otf2/events.h \
+    src/export/otf2/gather.c src/export/otf2/gather.h \
+    src/export/otf2/global.c \
+    src/export/otf2/local.c src/export/otf2/local.h \
+    src/export/otf2/messages.c src/export/otf2/messages.h \
+    src/export/otf2/parts.c src/export/otf2/parts.h \
+    src/export/otf2/samples.c src/export/otf2/samples.h \
+    src/export/report.c src/export/report.h \
+    src/export/terminal.c src/export/terminal.h \
+    src/export/text.c
+libafter_la_LIBADD = libinside.la $(OTF2_LIBS) $(HWLOC_LIBS) $(LIBDW_LIBS) $(JANSSON_LIBS) \
+    $(DEMANGLE_LIBS)
+
+bin_PROGRAMS = ranktrace
+ranktrace_SOURCES = \
+    tools/arguments.c \
+    tools/commands.h \
+    tools/describe_node.c \
+    tools/main.c \
+    tools/merge.c \
+    tools/report.c \
+    tools/run.c
+ranktrace_LDADD = libafter.la
+
+lib_LTLIBRARIES = libranktrace.la
+libranktrace_la_SOURCES = \
+    plugin/preload/bind.c \
+    plugin/preload/entries.c plugin/preload/entries.h \
+    plugin/preload/entries_aarch64.h \
+    plugin/preload/entries_x86_64.h \
+    plugin/preload/handoff.h \
+    plugin/preload/library.c plugin/preload/library.h \
+    plugin/preload/regions.c plugin/preload/regions.h
+libranktrace_la_LIBADD = libbase.la
+libranktrace_la_LDFLAGS = $(LOADED_LDFLAGS)
+
+pkglib_LTLIBRARIES = recorder-openmpi.la
+recorder_openmpi_la_SOURCES = \
+    plugin/mpi/bytes.h \
+    plugin/mpi/call.c plugin/mpi/call.h \
+    plugin/mpi/collective.c plugin/mpi/collective.h \
+    plugin/mpi/comm_hooks.c plugin/mpi/comm_hooks.h \
+    plugin/mpi/comms.c plugin/mpi/comms.h \
+    plugin/mpi/completion.c \
+    plugin/mpi/control.c plugin/mpi/control.h \
+    plugin/mpi/lifecycle.c \
+    plugin/mpi/p2p.c plugin/mpi/p2p.h \
+    plugin/mpi/real.h \
+    plugin/mpi/requests.c plugin/mpi/requests.h \
+    plugin/mpi/session.c plugin/mpi/session.h \
+    plugin/mpi/transfer.c plugin/mpi/transfer.h \
+    plugin/mpi/wrappers.h
+nodist_recorder_openmpi_la_SOURCES = wrappers.c
+recorder_openmpi_la_LIBADD = libinside.la $(MPI_LIBS)
+recorder_openmpi_la_LDFLAGS = $(LOADED_LDFLAGS)
+
+BUILT_SOURCES = functions.def
+GENERATOR = plugin/mpi/wrappers.awk plugin/mpi/functions.table
+GENERATE = $(AWK) -f $(srcdir)/plugin/mpi/wrappers.awk -v output=$$output \
+    $(srcdir)/plugin/mpi/functions.table mpi.i > $@.tmp && mv $@.tmp $@
+
+mpi.i: config.status
+	$(AM_V_GEN)echo '#include <mpi.h>' | $(CC) -E $(CPPFLAGS) $(MPI_CFLAGS) -x c -o $@ -
+functions.def: $(GENERATOR) mpi.i
+	$(AM_V_GEN)output=list; $(GENERATE)
+wrappers.c: $(GENERATOR) mpi.i
+	$(AM_V_GEN)output=source; $(GENERATE)
+
+include_HEADERS = plugin/preload/ranktrace.h plugin/preload/ranktrace.f90
+pkgconfigdir = $(libdir)/pkgconfig
+pkgconfig_DATA = ranktrace.pc
+catalogdir = $(pkgdatadir)/metrics
+dist_catalog_DATA = metrics/generic.metrics
+
+# Nothing links with these libraries.
+install-exec-hook:
+	rm -f '$(DESTDIR)$(libdir)/libranktrace.la' '$(DESTDIR)$(pkglibdir)/recorder-openmpi.la'
+uninstall-hook:
+	rm -f '$(DESTDIR)$(libdir)/libranktrace.so' '$(DESTDIR)$(pkglibdir)/recorder-openmpi.so'
+
+EXTRA_DIST = $(GENERATOR) tools/demo/stencil.c
+CLEANFILES = mpi.i functions.def wrappers.c

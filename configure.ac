@@ -1,0 +1,72 @@
+AC_PREREQ([2.69])
+AC_INIT([ranktrace], [0.1.0])
+AC_CONFIG_SRCDIR([src/log/format.h])
+AC_CONFIG_AUX_DIR([.build-aux])
+AC_CONFIG_MACRO_DIR([.build-aux])
+AC_CONFIG_HEADERS([config.h])
+AM_INIT_AUTOMAKE([1.15 foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AC_PROG_AWK
+AM_PROG_AR
+LT_INIT([disable-static])
+PKG_PROG_PKG_CONFIG
+
+AS_CASE([$host], [x86_64-*linux* | aarch64-*linux*], [],
+        [AC_MSG_ERROR([ranktrace runs on Linux, on x86-64 and AArch64])])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make compiler warnings errors])])
+WARNINGS="-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla"
+AS_IF([test "x$enable_werror" = xyes], [WARNINGS="$WARNINGS -Werror"])
+AC_SUBST([WARNINGS])
+
+dnl RT_NEED(PREFIX, MODULE, DEBIAN_PACKAGE)
+AC_DEFUN([RT_NEED], [PKG_CHECK_MODULES([$1], [$2], [],
+    [AC_MSG_ERROR([$2 is missing; install it ($3 on Debian), or add it to PKG_CONFIG_PATH])])])
+
+RT_NEED([ZLIB], [zlib], [zlib1g-dev])
+RT_NEED([HWLOC], [hwloc >= 2.0], [libhwloc-dev])
+RT_NEED([LIBDW], [libdw libelf], [libdw-dev])
+RT_NEED([JANSSON], [jansson >= 2.7], [libjansson-dev])
+PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
+AM_CONDITIONAL([HAVE_CMOCKA], [test $have_cmocka = yes])
+
+dnl Debian's OTF2 has only a pkg-config file, and other builds may have only otf2-config.
+PKG_CHECK_MODULES([OTF2], [otf2 >= 3.0], [], [
+    AC_PATH_PROG([OTF2_CONFIG], [otf2-config])
+    AS_IF([test -z "$OTF2_CONFIG"],
+          [AC_MSG_ERROR([OTF2 3 is missing; install it (libopen-trace-format2-dev on Debian), or put its otf2-config in PATH])])
+    OTF2_CFLAGS=$($OTF2_CONFIG --cppflags)
+    OTF2_LIBS="$($OTF2_CONFIG --ldflags) $($OTF2_CONFIG --libs)"])
+
+dnl libpfm4 is loaded at run time, so only its header is needed here.
+AC_CHECK_HEADER([perfmon/pfmlib.h], [],
+    [AC_MSG_ERROR([libpfm4 is missing; install it (libpfm4-dev on Debian), or name its folders in CPPFLAGS and LDFLAGS])])
+AC_CHECK_LIB([stdc++], [__cxa_demangle], [AC_SUBST([DEMANGLE_LIBS], [-lstdc++])],
+    [AC_MSG_ERROR([libstdc++ is missing; it comes with g++, and is needed to show C++ names])])
+AC_SEARCH_LIBS([dlopen], [dl])
+
+AC_ARG_VAR([MPICC], [the mpicc of the Open MPI to trace])
+AC_ARG_VAR([MPI_CFLAGS], [compiler flags for MPI, instead of asking MPICC])
+AC_ARG_VAR([MPI_LIBS], [linker flags for MPI, instead of asking MPICC])
+AS_IF([test -z "$MPI_LIBS"], [
+    AC_PATH_PROGS([MPICC], [mpicc])
+    AS_IF([test -n "$MPICC" && MPI_LIBS=$($MPICC --showme:link 2>/dev/null)], [],
+          [AC_MSG_ERROR([Open MPI is missing; install it (libopenmpi-dev on Debian), or set MPICC to its mpicc])])
+    MPI_CFLAGS=$($MPICC --showme:compile | sed 's/^-I/-isystem /; s/ -I/ -isystem /g')])
+
+dnl The preloaded library compares this with the MPI that a process has loaded.
+AC_MSG_CHECKING([for the soname of the MPI library])
+saved_CPPFLAGS=$CPPFLAGS saved_LIBS=$LIBS
+CPPFLAGS="$CPPFLAGS $MPI_CFLAGS" LIBS="$MPI_LIBS $LIBS"
+AC_LINK_IFELSE([AC_LANG_PROGRAM([[#include <mpi.h>]], [[return PMPI_Init(0, 0);]])],
+    [mpi_soname=$($OBJDUMP -p conftest$EXEEXT | $AWK '/NEEDED +libmpi/ { print $NF; exit }')])
+CPPFLAGS=$saved_CPPFLAGS LIBS=$saved_LIBS
+AC_MSG_RESULT([${mpi_soname:-none}])
+AS_IF([test -z "$mpi_soname"],
+      [AC_MSG_ERROR([cannot link a program with a shared MPI library; see config.log])])
+AC_DEFINE_UNQUOTED([MPI_SONAME], ["$mpi_soname"], [The MPI library that the recorder is for.])
+
+AC_CONFIG_FILES([Makefile ranktrace.pc:plugin/preload/ranktrace.pc.in])
+AC_OUTPUT

@@ -1,0 +1,64 @@
+/* Sizes of what calls move. A datatype is looked at only if data of it is moved: MPI ignores the
+ * others, so they may be invalid. */
+#pragma once
+
+#include "mpi/real.h"
+
+ALWAYS_INLINE uint64_t bytes_of(MPI_Count count, MPI_Datatype type)
+{
+    MPI_Count size = 0;
+
+    if (count <= 0)
+        return 0;
+    PMPI_Type_size_x(type, &size);
+    return size > 0 ? (uint64_t)count * (uint64_t)size : 0;
+}
+
+ALWAYS_INLINE uint64_t bytes_in_status(const MPI_Status *status)
+{
+    int count = 0;
+
+    PMPI_Get_count(status, MPI_BYTE, &count);
+    if (likely(count >= 0))
+        return (uint64_t)count;
+
+    MPI_Count large = 0; /* it does not fit an int */
+
+    PMPI_Get_elements_x(status, MPI_BYTE, &large);
+    return large > 0 ? (uint64_t)large : 0;
+}
+
+/* One side of an exchange with many peers, in any of the three ways in which MPI gives it. */
+struct blocks {
+    enum { BLOCKS_ALIKE, BLOCKS_COUNTED, BLOCKS_TYPED } form;
+    MPI_Count count;
+    MPI_Datatype type;
+    const int *counts;
+    const MPI_Datatype *types;
+};
+
+#define EACH(n, of) (&(const struct blocks){.form = BLOCKS_ALIKE, .count = (n), .type = (of)})
+#define COUNTS(n, of) (&(const struct blocks){.form = BLOCKS_COUNTED, .counts = (n), .type = (of)})
+#define TYPES(n, of) (&(const struct blocks){.form = BLOCKS_TYPED, .counts = (n), .types = (of)})
+#define NOTHING EACH(0, MPI_DATATYPE_NULL)
+
+static inline uint64_t block_bytes(const struct blocks *blocks, int peer)
+{
+    return bytes_of(blocks->form == BLOCKS_ALIKE ? blocks->count : blocks->counts[peer],
+                    blocks->form == BLOCKS_TYPED ? blocks->types[peer] : blocks->type);
+}
+
+static inline uint64_t blocks_bytes(const struct blocks *blocks, int peers)
+{
+    uint64_t bytes = 0;
+    MPI_Count count = 0;
+
+    if (blocks->form == BLOCKS_ALIKE)
+        return bytes_of(blocks->count * peers, blocks->type);
+    for (int peer = 0; peer < peers; peer++)
+        if (blocks->form == BLOCKS_TYPED)
+            bytes += block_bytes(blocks, peer);
+        else
+            count += blocks->counts[peer];
+    return bytes + bytes_of(count, blocks->type);
+}

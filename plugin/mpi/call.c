@@ -1,0 +1,72 @@
+#include "mpi/call.h"
+
+#include "record/fold.h"
+
+static void follow_session(struct thread *thread)
+{
+    if (session_state() == SESSION_PAUSED)
+        recorder_pause(&thread->recorder);
+    else if (thread->recorder.idle)
+        recorder_resume(&thread->recorder);
+}
+
+struct thread *thread_between_calls(void)
+{
+    if (!session_is_on())
+        return NULL;
+    if (!ranktrace_thread.own)
+        ranktrace_thread.ready = thread_adopt();
+    if (ranktrace_thread.ready)
+        follow_session(ranktrace_thread.ready);
+    return ranktrace_thread.ready;
+}
+
+SLOW_PATH static struct thread *enter_slowly(const struct function *function, struct caller caller)
+{
+    struct thread *own = ranktrace_thread.own;
+
+    /* A call from within a call lies deeper on the stack. If this one does not, an error handler
+     * left the last one by longjmp or an exception. */
+    if (own && !ranktrace_thread.ready && caller.stack >= own->call_stack && session_is_on())
+        call_leave(own);
+
+    struct thread *thread = thread_between_calls();
+
+    if (!thread)
+        return NULL;
+    if (!thread->recorder.idle && own)
+        recorder_enter(&thread->recorder, function, caller);
+    else if (!thread->recorder.idle)
+        recorder_enter_first(&thread->recorder, function, caller);
+    ranktrace_thread.ready = NULL;
+    thread->call_stack = caller.stack;
+    return thread;
+}
+
+struct thread *call_enter(const struct function *function, struct caller caller)
+{
+    struct thread *thread = ranktrace_thread.ready;
+
+    if (unlikely(!thread || session_state() != SESSION_RECORDING || thread->recorder.idle))
+        return enter_slowly(function, caller);
+    recorder_enter(&thread->recorder, function, caller);
+    ranktrace_thread.ready = NULL;
+    thread->call_stack = caller.stack;
+    return thread;
+}
+
+void call_leave(struct thread *thread)
+{
+    ranktrace_thread.ready = thread;
+    recorder_leave(&thread->recorder);
+}
+
+void call_leave_poll(struct thread *thread, bool found_something)
+{
+    if (found_something) {
+        call_leave(thread);
+    } else {
+        ranktrace_thread.ready = thread;
+        fold_leave(&thread->recorder);
+    }
+}

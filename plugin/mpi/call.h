@@ -1,0 +1,15 @@
+/* The two ends of every wrapper. */
+#pragma once
+
+#include "mpi/session.h"
+
+/* Returns NULL if the call is to be passed on unseen: recording is off, or MPI is calling itself.
+ * During a pause it returns the thread, whose recorder is idle, so that requests are still
+ * followed. */
+struct thread *call_enter(const struct function *function, struct caller caller);
+void call_leave(struct thread *thread);
+void call_leave_poll(struct thread *thread, bool found_something);
+
+/* The calling thread, if it is between calls, with its recorder paused or resumed to match the
+ * session. NULL if it is inside a call or cannot be recorded. */
+struct thread *thread_between_calls(void);

@@ -1,0 +1,33 @@
+/* Collectives, blocking where `request` is NULL.
+ *
+ * Their bytes are the logical flow, as in Score-P's traces: each block counts once for every rank
+ * that it is meant for, the sender included unless the call is in place. So over all members,
+ * bytes sent equal bytes received. `buffer` is the argument that can be MPI_IN_PLACE. */
+#pragma once
+
+#include "mpi/bytes.h"
+#include "mpi/session.h"
+
+void collective_without_data(struct thread *thread, enum collective_kind kind, MPI_Comm comm,
+                             const MPI_Request *request);
+void collective_barrier(struct thread *thread, MPI_Comm comm, const MPI_Request *request);
+void collective_bcast(struct thread *thread, MPI_Count count, MPI_Datatype type, int root,
+                      MPI_Comm comm, const MPI_Request *request);
+void collective_scatter(struct thread *thread, const void *buffer, const struct blocks *out,
+                        const struct blocks *in, int root, MPI_Comm comm,
+                        const MPI_Request *request);
+void collective_gather(struct thread *thread, const void *buffer, const struct blocks *out,
+                       const struct blocks *in, int root, MPI_Comm comm,
+                       const MPI_Request *request);
+void collective_reduce(struct thread *thread, const void *buffer, const struct blocks *data,
+                       int root, MPI_Comm comm, const MPI_Request *request);
+void collective_allreduce(struct thread *thread, const void *buffer, const struct blocks *data,
+                          MPI_Comm comm, const MPI_Request *request);
+void collective_allgather(struct thread *thread, const void *buffer, const struct blocks *out,
+                          const struct blocks *in, MPI_Comm comm, const MPI_Request *request);
+void collective_alltoall(struct thread *thread, const void *buffer, const struct blocks *out,
+                         const struct blocks *in, MPI_Comm comm, const MPI_Request *request);
+void collective_reduce_scatter(struct thread *thread, const void *buffer, const struct blocks *data,
+                               MPI_Comm comm, const MPI_Request *request);
+void collective_scan(struct thread *thread, enum collective_kind kind, const void *buffer,
+                     const struct blocks *data, MPI_Comm comm, const MPI_Request *request);

@@ -1,0 +1,19 @@
+/* The calls that make, name and free communicators. They are followed also where the call itself is
+ * not recorded, and then `thread` is NULL: libraries free theirs from attribute callbacks. */
+#pragma once
+
+#include "mpi/session.h"
+
+/* Collective over the parent. */
+void comm_duplicated(struct thread *thread, MPI_Comm parent, const MPI_Comm *made,
+                     MPI_Request *request);
+void comm_derived(struct thread *thread, MPI_Comm parent, const MPI_Comm *made);
+
+/* Collective over the new communicator alone. `parent` is MPI_COMM_NULL where the members have
+ * none in common. */
+void comm_gathered(struct thread *thread, MPI_Comm parent, int tag, const MPI_Comm *made);
+
+void comm_named(struct thread *thread, MPI_Comm handle, const char *name);
+
+/* Before the call: afterwards another thread may already have been given the handle. */
+void comm_freeing(struct thread *thread, MPI_Comm handle);

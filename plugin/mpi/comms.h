@@ -1,0 +1,32 @@
+/* The communicators of this process. Each goes into the log with its parent and its members, from
+ * which the merge gives it one identity across the ranks; no message is needed. */
+#pragma once
+
+#include "mpi/session.h"
+
+/* Changes whenever a handle gains or loses its meaning. It is never 0. */
+extern uint64_t comms_generation __attribute__((visibility("hidden")));
+
+/* Defines MPI_COMM_WORLD and MPI_COMM_SELF. */
+void comms_start(void);
+
+/* A communicator that was made unseen is defined now. All of these keep errno. */
+struct comm_facts comms_find(MPI_Comm handle);
+
+/* `parent` may be MPI_COMM_NULL. A copy has its parent's members, and is not asked for them: one
+ * from MPI_Comm_idup may not be used yet. */
+void comms_define(MPI_Comm handle, MPI_Comm parent, int tag, bool is_copy);
+void comms_name(MPI_Comm handle, const char *name);
+bool comms_know(MPI_Comm handle);
+void comms_forget(MPI_Comm handle);
+
+/* The result is valid until the thread asks again. */
+ALWAYS_INLINE const struct comm_facts *comm_facts(struct thread *thread, MPI_Comm handle)
+{
+    struct cached_comm *cached = &thread->comms[map_hash((uintptr_t)handle, 0) % COMM_CACHE_SIZE];
+    uint64_t generation = __atomic_load_n(&comms_generation, __ATOMIC_ACQUIRE);
+
+    if (unlikely(cached->handle != handle || cached->generation != generation))
+        *cached = (struct cached_comm){handle, generation, comms_find(handle)};
+    return &cached->facts;
+}

@@ -1,0 +1,209 @@
+/* The Wait and Test calls. They clear the handles that they complete, so those are copied first. */
+#include <errno.h>
+
+#include "mpi/wrappers.h"
+
+/* The requests of one call. */
+struct batch {
+    struct thread *thread;
+    const MPI_Request *places;
+    int count; /* 0 if they cannot be followed */
+    bool completed_any;
+};
+
+SLOW_PATH static bool grow(struct thread *thread, int count)
+{
+    int saved_errno = errno;
+    size_t capacity = max_of((size_t)count, 64);
+
+    free(thread->handles);
+    free(thread->statuses);
+    thread->handles = calloc(capacity, sizeof(MPI_Request));
+    thread->statuses = calloc(capacity, sizeof(MPI_Status));
+    thread->capacity = thread->handles && thread->statuses ? (int)capacity : 0;
+    if (!thread->capacity)
+        process_warn(&session.process, "out of memory; the trace will lack the ends of requests");
+    errno = saved_errno;
+    return thread->capacity;
+}
+
+/* Points *statuses at room of our own if the caller ignores them. */
+ALWAYS_INLINE struct batch begin_batch(struct thread *thread, int count, const MPI_Request *places,
+                                       MPI_Status **statuses, const MPI_Status *ignore)
+{
+    struct batch batch = {.thread = thread, .places = places};
+
+    if (count <= 0 || !places || (unlikely(count > thread->capacity) && !grow(thread, count)))
+        return batch;
+    for (int i = 0; i < count; i++)
+        thread->handles[i] = places[i];
+    if (*statuses == ignore)
+        *statuses = thread->statuses;
+    batch.count = count;
+    return batch;
+}
+
+ALWAYS_INLINE void complete(struct batch *batch, int index, const MPI_Status *status)
+{
+    if (index < 0 || index >= batch->count || batch->thread->handles[index] == MPI_REQUEST_NULL)
+        return;
+    request_complete(batch->thread, batch->thread->handles[index], &batch->places[index], status);
+    batch->completed_any = true;
+}
+
+/* After an error, flags and indexes are unreliable, but a cleared handle is sure to be done. */
+SLOW_PATH static void complete_cleared(struct batch *batch, const MPI_Status *statuses, int stride)
+{
+    for (int i = 0; i < batch->count; i++)
+        if (batch->places[i] == MPI_REQUEST_NULL)
+            complete(batch, i, statuses + (ptrdiff_t)i * stride);
+}
+
+ALWAYS_INLINE void complete_all(struct batch *batch, int rc, const int *flag,
+                                const MPI_Status *statuses)
+{
+    if (unlikely(rc != MPI_SUCCESS))
+        complete_cleared(batch, statuses, 1);
+    else if (!flag || *flag)
+        for (int i = 0; i < batch->count; i++)
+            complete(batch, i, &statuses[i]);
+}
+
+ALWAYS_INLINE void complete_any(struct batch *batch, int rc, const int *index,
+                                const MPI_Status *status)
+{
+    if (unlikely(rc != MPI_SUCCESS))
+        complete_cleared(batch, status, 0);
+    else
+        complete(batch, *index, status);
+}
+
+ALWAYS_INLINE void complete_some(struct batch *batch, int rc, const int *done, const int *indexes,
+                                 const MPI_Status *statuses)
+{
+    if (rc == MPI_SUCCESS || rc == MPI_ERR_IN_STATUS)
+        for (int i = 0; i < *done && i < batch->count; i++)
+            complete(batch, indexes[i], &statuses[i]);
+}
+
+int wrap_Wait(MPI_Request *request, MPI_Status *status)
+{
+    struct thread *thread = call_enter(&function_Wait, THIS_CALLER);
+
+    if (!thread)
+        return real.Wait(request, status);
+
+    struct batch batch = begin_batch(thread, 1, request, &status, MPI_STATUS_IGNORE);
+    int rc = real.Wait(request, status);
+
+    complete_all(&batch, rc, NULL, status);
+    call_leave(thread);
+    return rc;
+}
+
+int wrap_Test(MPI_Request *request, int *flag, MPI_Status *status)
+{
+    struct thread *thread = call_enter(&function_Test, THIS_CALLER);
+
+    if (!thread)
+        return real.Test(request, flag, status);
+
+    struct batch batch = begin_batch(thread, 1, request, &status, MPI_STATUS_IGNORE);
+    int rc = real.Test(request, flag, status);
+
+    complete_all(&batch, rc, flag, status);
+    call_leave_poll(thread, batch.completed_any);
+    return rc;
+}
+
+int wrap_Waitall(int count, MPI_Request requests[], MPI_Status *statuses)
+{
+    struct thread *thread = call_enter(&function_Waitall, THIS_CALLER);
+
+    if (!thread)
+        return real.Waitall(count, requests, statuses);
+
+    struct batch batch = begin_batch(thread, count, requests, &statuses, MPI_STATUSES_IGNORE);
+    int rc = real.Waitall(count, requests, statuses);
+
+    complete_all(&batch, rc, NULL, statuses);
+    call_leave(thread);
+    return rc;
+}
+
+int wrap_Testall(int count, MPI_Request requests[], int *flag, MPI_Status statuses[])
+{
+    struct thread *thread = call_enter(&function_Testall, THIS_CALLER);
+
+    if (!thread)
+        return real.Testall(count, requests, flag, statuses);
+
+    struct batch batch = begin_batch(thread, count, requests, &statuses, MPI_STATUSES_IGNORE);
+    int rc = real.Testall(count, requests, flag, statuses);
+
+    complete_all(&batch, rc, flag, statuses);
+    call_leave_poll(thread, batch.completed_any);
+    return rc;
+}
+
+int wrap_Waitany(int count, MPI_Request requests[], int *index, MPI_Status *status)
+{
+    struct thread *thread = call_enter(&function_Waitany, THIS_CALLER);
+
+    if (!thread)
+        return real.Waitany(count, requests, index, status);
+
+    struct batch batch = begin_batch(thread, count, requests, &status, MPI_STATUS_IGNORE);
+    int rc = real.Waitany(count, requests, index, status);
+
+    complete_any(&batch, rc, index, status);
+    call_leave(thread);
+    return rc;
+}
+
+int wrap_Testany(int count, MPI_Request requests[], int *index, int *flag, MPI_Status *status)
+{
+    struct thread *thread = call_enter(&function_Testany, THIS_CALLER);
+
+    if (!thread)
+        return real.Testany(count, requests, index, flag, status);
+
+    struct batch batch = begin_batch(thread, count, requests, &status, MPI_STATUS_IGNORE);
+    int rc = real.Testany(count, requests, index, flag, status);
+
+    complete_any(&batch, rc, index, status);
+    call_leave_poll(thread, batch.completed_any);
+    return rc;
+}
+
+int wrap_Waitsome(int count, MPI_Request requests[], int *done, int indexes[],
+                  MPI_Status statuses[])
+{
+    struct thread *thread = call_enter(&function_Waitsome, THIS_CALLER);
+
+    if (!thread)
+        return real.Waitsome(count, requests, done, indexes, statuses);
+
+    struct batch batch = begin_batch(thread, count, requests, &statuses, MPI_STATUSES_IGNORE);
+    int rc = real.Waitsome(count, requests, done, indexes, statuses);
+
+    complete_some(&batch, rc, done, indexes, statuses);
+    call_leave(thread);
+    return rc;
+}
+
+int wrap_Testsome(int count, MPI_Request requests[], int *done, int indexes[],
+                  MPI_Status statuses[])
+{
+    struct thread *thread = call_enter(&function_Testsome, THIS_CALLER);
+
+    if (!thread)
+        return real.Testsome(count, requests, done, indexes, statuses);
+
+    struct batch batch = begin_batch(thread, count, requests, &statuses, MPI_STATUSES_IGNORE);
+    int rc = real.Testsome(count, requests, done, indexes, statuses);
+
+    complete_some(&batch, rc, done, indexes, statuses);
+    call_leave_poll(thread, batch.completed_any);
+    return rc;
+}

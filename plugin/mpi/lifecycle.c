@@ -1,0 +1,199 @@
+/* From loading the recorder to the end of the job. */
+#include <errno.h>
+
+#include "base/memory.h"
+#include "machine/objects.h"
+#include "mpi/comms.h"
+#include "mpi/control.h"
+#include "mpi/wrappers.h"
+#include "record/cost.h"
+
+struct real_functions real;
+
+int ranktrace_attach(const struct handoff *handoff)
+{
+    if (strcmp(handoff->version, PACKAGE_VERSION) != 0 ||
+        handoff->function_count != sizeof real / sizeof(void *))
+        return -1;
+    memcpy(&real, handoff->real, sizeof real);
+    memcpy(handoff->wrappers, wrappers, sizeof real);
+    session.handoff = *handoff;
+    return 0;
+}
+
+/* Libraries through which other languages, and other PMPI tools, reach the C functions. */
+static bool is_binding(const char *file_name)
+{
+    static const char *const prefixes[] = {
+        "libmpi.so", "libmpi_mpifh", "libmpi_usempi", "libmpi_cxx", "libmpifort",
+        "libmpicxx", "libmpichfort", "libmpichcxx",   "libdarshan", "libmpiP",
+    };
+
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+        if (text_starts_with(file_name, prefixes[i]))
+            return true;
+    return false;
+}
+
+struct start {
+    struct thread *thread;
+    uint64_t setup_ns;
+};
+
+static bool prepare(void *context)
+{
+    struct start *start = context;
+    uint64_t began_ns = clock_steady_ns();
+
+    session.process.is_binding = is_binding;
+    if (!process_prepare(&session.process))
+        return false;
+
+    /* Otherwise the first use of a wrapper would fault before it can look at the counters. */
+    object_prefault((uintptr_t)prepare);
+    object_prefault((uintptr_t)session.handoff.take_over_regions);
+    session.process.info.call_cost_ticks = cost_of_a_call(&session.process);
+    start->thread = thread_open();
+    start->setup_ns = clock_steady_ns() - began_ns;
+    return start->thread;
+}
+
+/* The counters start here, so that MPI_Init is a region like any other. */
+static struct start before_init(void)
+{
+    struct start start = {0};
+    int saved_errno = errno;
+
+    if (session_state() != SESSION_NEW)
+        return start;
+    session_set_state(SESSION_STARTING);
+    if (!mem_guard(prepare, &start)) {
+        session_set_state(SESSION_OVER);
+        if (session.process.settings.mode != MODE_OFF)
+            say("out of memory; this rank runs untraced");
+    }
+    errno = saved_errno;
+    return start;
+}
+
+static bool open_log(void *context)
+{
+    const struct start *start = context;
+    int rank, size, level;
+
+    PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    PMPI_Comm_size(MPI_COMM_WORLD, &size);
+    PMPI_Query_thread(&level);
+    session.multithreaded = level == MPI_THREAD_MULTIPLE;
+    return process_open(&session.process, (uint32_t)rank, (uint32_t)size, start->setup_ns);
+}
+
+static bool start_recording(struct start *start, int rc)
+{
+    if (rc != MPI_SUCCESS || !mem_guard(open_log, start)) {
+        thread_discard(start->thread);
+        return false;
+    }
+
+    int failure = thread_attach(start->thread);
+
+    if (failure) {
+        process_abandon(&session.process, failure);
+        return false;
+    }
+    comms_start();
+    return true;
+}
+
+static void after_init(struct start *start, int rc, const struct function *function,
+                       struct caller caller)
+{
+    int saved_errno = errno;
+
+    if (!start->thread)
+        return;
+    if (start_recording(start, rc)) {
+        session.handoff.take_over_regions(control_replay_region, control_begin_region,
+                                          control_end_region);
+        recorder_enter_first(&start->thread->recorder, function, caller);
+        session_set_state(SESSION_RECORDING);
+        call_leave(start->thread);
+    } else {
+        session_set_state(SESSION_OVER);
+    }
+    errno = saved_errno;
+}
+
+int wrap_Init(int *argc, char ***argv)
+{
+    struct start start = before_init();
+    int rc = real.Init(argc, argv);
+
+    after_init(&start, rc, &function_Init, THIS_CALLER);
+    return rc;
+}
+
+int wrap_Init_thread(int *argc, char ***argv, int required, int *provided)
+{
+    struct start start = before_init();
+    int rc = real.Init_thread(argc, argv, required, provided);
+
+    after_init(&start, rc, &function_Init_thread, THIS_CALLER);
+    return rc;
+}
+
+static void finish(void)
+{
+    struct thread *own = ranktrace_thread.own;
+    int saved_errno = errno;
+
+    if (own) {
+        bool lost_thread = __atomic_load_n(&session.lost_thread, __ATOMIC_RELAXED);
+
+        own->recorder.thread->flags |= THREAD_FINALIZED | (lost_thread ? THREAD_LOST_SIBLING : 0);
+    }
+    session_close_log();
+    if (own)
+        counters_close(&own->recorder.counters);
+    process_convert(&session.process);
+    errno = saved_errno;
+}
+
+int wrap_Finalize(void)
+{
+    if (!session_is_on())
+        return real.Finalize();
+    session_set_state(SESSION_RECORDING);
+
+    struct thread *thread = call_enter(&function_Finalize, THIS_CALLER);
+
+    /* This gives other threads time to stop marking regions before their windows are saved. */
+    session_set_state(SESSION_OVER);
+
+    int rc = real.Finalize();
+
+    if (thread)
+        call_leave(thread);
+    finish();
+    return rc;
+}
+
+static void point_to_logs(void)
+{
+    if (session_is_on())
+        process_warn(&session.process,
+                     "the job ends without MPI_Finalize; 'ranktrace report %s' and 'ranktrace "
+                     "merge %s' will show what it did",
+                     session.process.folder.shown, session.process.folder.shown);
+}
+
+/* The call is recorded first, because it does not return. */
+int wrap_Abort(MPI_Comm comm, int code)
+{
+    struct thread *thread = call_enter(&function_Abort, THIS_CALLER);
+
+    if (thread)
+        call_leave(thread);
+    point_to_logs();
+    return real.Abort(comm, code);
+}

@@ -1,0 +1,108 @@
+#include "mpi/p2p.h"
+
+#include "mpi/bytes.h"
+#include "mpi/comms.h"
+
+ALWAYS_INLINE struct envelope outgoing(struct thread *thread, MPI_Count count, MPI_Datatype type,
+                                       int peer, int tag, MPI_Comm comm)
+{
+    uint64_t bytes = bytes_of(count, type);
+
+    return (struct envelope){comm_facts(thread, comm)->number, (uint32_t)peer, (uint32_t)tag,
+                             bytes};
+}
+
+void p2p_send(struct thread *thread, MPI_Count count, MPI_Datatype type, int peer, int tag,
+              MPI_Comm comm)
+{
+    if (peer != MPI_PROC_NULL)
+        detail_message(&thread->recorder, OP_SEND, outgoing(thread, count, type, peer, tag, comm),
+                       0);
+}
+
+void p2p_receive(struct thread *thread, MPI_Comm comm, const MPI_Status *status)
+{
+    if (status->MPI_SOURCE == MPI_PROC_NULL)
+        return;
+
+    uint64_t bytes = bytes_in_status(status);
+    struct envelope envelope = {comm_facts(thread, comm)->number, (uint32_t)status->MPI_SOURCE,
+                                (uint32_t)status->MPI_TAG, bytes};
+
+    detail_message(&thread->recorder, OP_RECEIVE, envelope, 0);
+}
+
+ALWAYS_INLINE struct operation send_operation(struct thread *thread, MPI_Count count,
+                                              MPI_Datatype type, int peer, int tag, MPI_Comm comm)
+{
+    if (peer == MPI_PROC_NULL)
+        return (struct operation){.kind = REQUEST_OTHER};
+    return (struct operation){.kind = REQUEST_SEND,
+                              .envelope = outgoing(thread, count, type, peer, tag, comm)};
+}
+
+ALWAYS_INLINE struct operation receive_operation(struct thread *thread, int peer, MPI_Comm comm)
+{
+    if (peer == MPI_PROC_NULL)
+        return (struct operation){.kind = REQUEST_OTHER};
+    return (struct operation){.kind = REQUEST_RECEIVE,
+                              .envelope = {.comm = comm_facts(thread, comm)->number}};
+}
+
+void p2p_post_send(struct thread *thread, MPI_Count count, MPI_Datatype type, int peer, int tag,
+                   MPI_Comm comm, const MPI_Request *request)
+{
+    struct operation operation = send_operation(thread, count, type, peer, tag, comm);
+
+    request_post(thread, request, &operation);
+}
+
+void p2p_post_receive(struct thread *thread, int peer, MPI_Comm comm, const MPI_Request *request)
+{
+    struct operation operation = receive_operation(thread, peer, comm);
+
+    request_post(thread, request, &operation);
+}
+
+void p2p_prepare_send(struct thread *thread, MPI_Count count, MPI_Datatype type, int peer, int tag,
+                      MPI_Comm comm, const MPI_Request *request)
+{
+    struct operation operation = send_operation(thread, count, type, peer, tag, comm);
+
+    request_add(request, &operation, true);
+}
+
+void p2p_prepare_receive(struct thread *thread, int peer, MPI_Comm comm, const MPI_Request *request)
+{
+    struct operation operation = receive_operation(thread, peer, comm);
+
+    request_add(request, &operation, true);
+}
+
+void p2p_match(struct thread *thread, MPI_Comm comm, const int *found, const MPI_Message *message)
+{
+    if ((found && !*found) || *message == MPI_MESSAGE_NO_PROC)
+        return;
+
+    struct operation operation = receive_operation(thread, MPI_ANY_SOURCE, comm);
+
+    operation_start(thread, &operation);
+    message_add(*message, &operation);
+}
+
+void p2p_receive_matched(struct thread *thread, MPI_Message message, const MPI_Status *status)
+{
+    struct operation operation;
+
+    if (message_take(message, &operation))
+        operation_complete(thread, &operation, status);
+}
+
+void p2p_post_matched(struct thread *thread, MPI_Message message, const MPI_Request *request)
+{
+    struct operation operation = {.kind = REQUEST_OTHER};
+
+    (void)thread;
+    message_take(message, &operation);
+    request_add(request, &operation, false);
+}

@@ -1,0 +1,24 @@
+/* Point-to-point calls. MPI_PROC_NULL makes no message. */
+#pragma once
+
+#include "mpi/requests.h"
+
+void p2p_send(struct thread *thread, MPI_Count count, MPI_Datatype type, int peer, int tag,
+              MPI_Comm comm);
+void p2p_receive(struct thread *thread, MPI_Comm comm, const MPI_Status *status);
+
+void p2p_post_send(struct thread *thread, MPI_Count count, MPI_Datatype type, int peer, int tag,
+                   MPI_Comm comm, const MPI_Request *request);
+void p2p_post_receive(struct thread *thread, int peer, MPI_Comm comm, const MPI_Request *request);
+
+/* Persistent requests. Their type and communicator may be freed before they start. */
+void p2p_prepare_send(struct thread *thread, MPI_Count count, MPI_Datatype type, int peer, int tag,
+                      MPI_Comm comm, const MPI_Request *request);
+void p2p_prepare_receive(struct thread *thread, int peer, MPI_Comm comm,
+                         const MPI_Request *request);
+
+/* A matched probe takes its place in the order of receives, so it is the receive's start. `found`
+ * is NULL for a blocking probe. */
+void p2p_match(struct thread *thread, MPI_Comm comm, const int *found, const MPI_Message *message);
+void p2p_receive_matched(struct thread *thread, MPI_Message message, const MPI_Status *status);
+void p2p_post_matched(struct thread *thread, MPI_Message message, const MPI_Request *request);

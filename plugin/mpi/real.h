@@ -1,0 +1,27 @@
+/* The MPI library's own functions. The wrapped ones must be called through `real`, because their
+ * names lead back to us; local queries can be called by their PMPI_ names. */
+#pragma once
+
+#include <mpi.h>
+
+#include "record/sites.h"
+
+/* The standard's deprecated functions are wrapped too. */
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+
+struct real_functions {
+#define FUNCTION(number, name) __typeof__(PMPI_##name) *name;
+#include "functions.def"
+#undef FUNCTION
+};
+
+#pragma GCC visibility push(hidden)
+
+extern struct real_functions real;
+extern void *const wrappers[];
+
+#define FUNCTION(number, name) extern const struct function function_##name;
+#include "functions.def"
+#undef FUNCTION
+
+#pragma GCC visibility pop

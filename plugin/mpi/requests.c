@@ -1,0 +1,257 @@
+#include "mpi/requests.h"
+
+#include "mpi/bytes.h"
+
+enum handle_kind { REQUEST_HANDLE, MESSAGE_HANDLE };
+
+/* How many of the requests that share a handle are compared with the caller's variable. */
+enum { MAX_CANDIDATES = 16 };
+
+/* Those with one handle form a list, oldest first. */
+struct request {
+    struct request *next;
+    struct request *last; /* kept in the first of the list */
+    const void *place;
+    bool persistent, active, cancelled;
+    struct operation operation;
+};
+
+/* A request may be completed by another thread than its own. Only MPI_THREAD_MULTIPLE needs the
+ * lock, which is never held across a call into MPI or the log. */
+static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct map table;
+static struct request *spare;
+static uint64_t last_number;
+
+ALWAYS_INLINE void lock_table(void)
+{
+    if (session.multithreaded)
+        pthread_mutex_lock(&table_lock);
+}
+
+ALWAYS_INLINE void unlock_table(void)
+{
+    if (session.multithreaded)
+        pthread_mutex_unlock(&table_lock);
+}
+
+static uint64_t next_number(void)
+{
+    return session.multithreaded ? __atomic_add_fetch(&last_number, 1, __ATOMIC_RELAXED)
+                                 : ++last_number;
+}
+
+void operation_start(struct thread *thread, struct operation *operation)
+{
+    struct recorder *recorder = &thread->recorder;
+    bool collective = operation->kind == REQUEST_COLLECTIVE;
+    uint32_t comm = collective ? operation->collective.comm : operation->envelope.comm;
+
+    if (operation->kind == REQUEST_OTHER)
+        return;
+    operation->number = recorder->emitting && comm != COMM_NONE ? next_number() : 0;
+    if (operation->kind == REQUEST_SEND)
+        detail_message(recorder, OP_SEND_POSTED, operation->envelope, operation->number);
+    else
+        detail_request(recorder, collective ? OP_COLLECTIVE_POSTED : OP_RECEIVE_POSTED,
+                       operation->number);
+}
+
+void operation_complete(struct thread *thread, const struct operation *operation,
+                        const MPI_Status *status)
+{
+    struct recorder *recorder = &thread->recorder;
+
+    if (operation->kind == REQUEST_SEND) {
+        detail_request(recorder, OP_SEND_DONE, operation->number);
+    } else if (operation->kind == REQUEST_COLLECTIVE) {
+        detail_collective(recorder, OP_COLLECTIVE_DONE, &operation->collective, operation->number);
+    } else if (operation->kind == REQUEST_RECEIVE && status->MPI_SOURCE >= 0) {
+        struct envelope envelope = {operation->envelope.comm, (uint32_t)status->MPI_SOURCE,
+                                    (uint32_t)status->MPI_TAG, bytes_in_status(status)};
+
+        detail_message(recorder, OP_RECEIVE_DONE, envelope, operation->number);
+    }
+}
+
+static void recycle(struct request *request)
+{
+    request->next = spare;
+    spare = request;
+}
+
+static bool insert(uintptr_t handle, enum handle_kind kind, const struct request *content)
+{
+    struct request *request = spare ? spare : malloc(sizeof *request);
+
+    if (!request)
+        return false;
+    if (spare)
+        spare = spare->next;
+    *request = *content;
+    request->last = request;
+
+    struct request *first = map_get(&table, handle, kind);
+
+    if (first) {
+        first->last = first->last->next = request;
+    } else if (!map_put(&table, handle, kind, request)) {
+        recycle(request);
+        return false;
+    }
+    return true;
+}
+
+static void add(uintptr_t handle, enum handle_kind kind, const struct request *content)
+{
+    lock_table();
+
+    bool added = insert(handle, kind, content);
+
+    unlock_table();
+    if (unlikely(!added))
+        process_warn(&session.process, "out of memory; the trace will lack the ends of requests");
+}
+
+/* Where a handle is shared, the variable tells which request is meant; if the handle has been
+ * copied, the oldest is as good as any. `previous` gets the one before it in the list. */
+static struct request *find(struct request *first, const void *place, struct request **previous)
+{
+    struct request *before = NULL, *request = first;
+
+    *previous = NULL;
+    for (int seen = 0; request && seen < MAX_CANDIDATES; seen++) {
+        if (request->place == place) {
+            *previous = before;
+            return request;
+        }
+        before = request;
+        request = request->next;
+    }
+    return first;
+}
+
+/* Copies the request out, and removes it unless it is persistent and `keep_persistent` is set. */
+static bool take(uintptr_t handle, enum handle_kind kind, const void *place, bool keep_persistent,
+                 struct request *copy)
+{
+    lock_table();
+
+    struct map_entry *entry = table.entries ? map_locate(&table, handle, kind) : NULL;
+    struct request *first = entry ? entry->value : NULL, *previous;
+    struct request *request = find(first, place, &previous);
+
+    if (request)
+        *copy = *request;
+    if (request && request->persistent && keep_persistent) {
+        request->active = request->cancelled = false;
+    } else if (request) {
+        if (previous) {
+            previous->next = request->next;
+            first->last = request->next ? first->last : previous;
+        } else if (request->next) {
+            request->next->last = request->last;
+            entry->value = request->next;
+        } else {
+            map_remove_entry(&table, entry);
+        }
+        recycle(request);
+    }
+    unlock_table();
+    return request;
+}
+
+/* Until it is completed, a request belongs to the thread that uses it. */
+static struct request *look_up(const MPI_Request *place)
+{
+    struct request *previous;
+
+    lock_table();
+
+    struct request *request =
+        find(map_get(&table, (uintptr_t)*place, REQUEST_HANDLE), place, &previous);
+
+    unlock_table();
+    return request;
+}
+
+void request_add(const MPI_Request *place, const struct operation *operation, bool persistent)
+{
+    add((uintptr_t)*place, REQUEST_HANDLE,
+        &(struct request){.place = place,
+                          .persistent = persistent,
+                          .active = !persistent,
+                          .operation = *operation});
+}
+
+void request_post(struct thread *thread, const MPI_Request *place, struct operation *operation)
+{
+    operation_start(thread, operation);
+    request_add(place, operation, false);
+}
+
+void requests_start(struct thread *thread, int count, const MPI_Request *places)
+{
+    for (int i = 0; i < count; i++) {
+        struct request *request = look_up(&places[i]);
+
+        if (request) {
+            request->active = true;
+            operation_start(thread, &request->operation);
+        }
+    }
+}
+
+void request_cancel(struct thread *thread, const MPI_Request *place)
+{
+    struct request *request = look_up(place);
+
+    (void)thread;
+    if (request)
+        request->cancelled = true;
+}
+
+void request_complete(struct thread *thread, MPI_Request handle, const MPI_Request *place,
+                      const MPI_Status *status)
+{
+    struct request request;
+    int cancelled = 0;
+
+    if (!take((uintptr_t)handle, REQUEST_HANDLE, place, true, &request) || !request.active)
+        return;
+    if (unlikely(request.cancelled))
+        PMPI_Test_cancelled(status, &cancelled);
+    if (cancelled)
+        detail_request(&thread->recorder, OP_CANCELLED, request.operation.number);
+    else
+        operation_complete(thread, &request.operation, status);
+}
+
+/* The program will never learn when a freed send is done, so the trace ends it here. What a freed
+ * receive gets cannot be known. */
+void request_release(struct thread *thread, MPI_Request handle, const MPI_Request *place)
+{
+    struct request request;
+
+    if (!take((uintptr_t)handle, REQUEST_HANDLE, place, false, &request) || !request.active)
+        return;
+    if (request.operation.kind == REQUEST_SEND)
+        detail_request(&thread->recorder, OP_SEND_DONE, request.operation.number);
+    else if (request.cancelled)
+        detail_request(&thread->recorder, OP_CANCELLED, request.operation.number);
+}
+
+void message_add(MPI_Message handle, const struct operation *operation)
+{
+    add((uintptr_t)handle, MESSAGE_HANDLE, &(struct request){.operation = *operation});
+}
+
+bool message_take(MPI_Message handle, struct operation *operation)
+{
+    struct request message;
+
+    if (!take((uintptr_t)handle, MESSAGE_HANDLE, NULL, false, &message))
+        return false;
+    *operation = message.operation;
+    return true;
+}

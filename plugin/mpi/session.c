@@ -1,0 +1,145 @@
+#include "mpi/session.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "record/phases.h"
+
+struct session session;
+
+static pthread_mutex_t threads_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct thread *threads;
+static pthread_key_t exit_key;
+static bool has_exit_key;
+
+struct thread *thread_open(void)
+{
+    struct thread *thread = calloc(1, sizeof *thread);
+
+    if (thread && recorder_open(&thread->recorder, &session.process))
+        return thread;
+    free(thread);
+    return NULL;
+}
+
+void thread_discard(struct thread *thread)
+{
+    recorder_close(&thread->recorder);
+    free(thread->handles);
+    free(thread->statuses);
+    free(thread);
+}
+
+static void on_thread_exit(void *argument)
+{
+    struct thread *thread = argument, **link = &threads;
+    bool between_calls = ranktrace_thread.ready;
+
+    if (ranktrace_thread.own != thread) /* in a forked child */
+        return;
+    ranktrace_thread = (struct thread_slots){0};
+    pthread_mutex_lock(&threads_lock);
+    if (session.process.log.descriptor >= 0) {
+        if (between_calls)
+            phase_stop_thread(&thread->recorder);
+        if (recorder_save(&thread->recorder))
+            window_remove_file(&thread->recorder.window);
+    }
+    while (*link != thread)
+        link = &(*link)->next;
+    *link = thread->next;
+    pthread_mutex_unlock(&threads_lock);
+    thread_discard(thread);
+}
+
+static void lock_threads(void)
+{
+    pthread_mutex_lock(&threads_lock);
+}
+
+static void unlock_threads(void)
+{
+    pthread_mutex_unlock(&threads_lock);
+}
+
+/* A forked child records nothing, and has no window: those are not inherited. */
+static void on_fork_in_child(void)
+{
+    session_set_state(SESSION_OVER);
+    ranktrace_thread = (struct thread_slots){0};
+    for (struct thread *thread = threads; thread; thread = thread->next)
+        counters_close_in_child(&thread->recorder.counters);
+    threads = NULL;
+    if (session.process.log.descriptor >= 0)
+        close(session.process.log.descriptor);
+    session.process.log.descriptor = -1;
+    unlock_threads();
+}
+
+static void install_handlers(void)
+{
+    has_exit_key = pthread_key_create(&exit_key, on_thread_exit) == 0;
+    pthread_atfork(lock_threads, unlock_threads, on_fork_in_child);
+}
+
+int thread_attach(struct thread *thread)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    int failure = recorder_attach(&thread->recorder);
+
+    if (failure) {
+        thread_discard(thread);
+        return failure;
+    }
+    pthread_once(&once, install_handlers);
+    if (has_exit_key)
+        pthread_setspecific(exit_key, thread);
+    lock_threads();
+    thread->next = threads;
+    threads = thread;
+    unlock_threads();
+    ranktrace_thread.own = thread;
+    return 0;
+}
+
+struct thread *thread_adopt(void)
+{
+    int saved_errno = errno;
+
+    /* Also hides any MPI call or region that setting up might cause. */
+    if (ranktrace_thread.refused)
+        return NULL;
+    ranktrace_thread.refused = true;
+
+    struct thread *thread = thread_open();
+    int failure = thread ? thread_attach(thread) : -ENOMEM;
+
+    ranktrace_thread.refused = failure != 0;
+    if (failure) {
+        __atomic_store_n(&session.lost_thread, true, __ATOMIC_RELAXED);
+        process_warn(&session.process,
+                     "a thread of rank %u is not recorded: cannot write to %s: %s",
+                     session.process.info.rank, session.process.folder.shown, strerror(-failure));
+    }
+    errno = saved_errno;
+    return failure ? NULL : thread;
+}
+
+/* Other threads keep their memory, since one of them may be marking a region just now. */
+void session_close_log(void)
+{
+    struct process *process = &session.process;
+
+    lock_threads();
+    process_anchor(process, true);
+    for (struct thread *thread = threads; thread; thread = thread->next)
+        thread->saved = recorder_save(&thread->recorder);
+
+    /* A network file system may report a failed write only now. */
+    bool closed = log_close(&process->log) == 0;
+
+    for (struct thread *thread = threads; thread; thread = thread->next)
+        if (closed && thread->saved)
+            window_remove_file(&thread->recorder.window);
+    unlock_threads();
+}

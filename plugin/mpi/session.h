@@ -1,0 +1,84 @@
+/* The recording of this process: whether it is on, and its threads. */
+#pragma once
+
+#include "mpi/real.h"
+#include "preload/handoff.h"
+#include "record/recorder.h"
+
+enum session_state {
+    SESSION_NEW,
+    SESSION_STARTING, /* inside MPI_Init */
+    SESSION_RECORDING,
+    SESSION_PAUSED,
+    SESSION_OVER,
+};
+
+struct session {
+    enum session_state state; /* atomic */
+    bool multithreaded;       /* MPI_THREAD_MULTIPLE */
+    bool lost_thread;         /* one could not be recorded; atomic */
+    struct process process;
+    struct handoff handoff;
+};
+
+extern struct session session __attribute__((visibility("hidden")));
+
+/* What wrappers need to know about a communicator. */
+struct comm_facts {
+    uint32_t number; /* in the log, or COMM_NONE */
+    int rank, size;
+    int peers; /* the size of the group that ranks in calls refer to */
+    bool inter;
+};
+
+enum { COMM_CACHE_SIZE = 16 };
+
+struct thread {
+    const uintptr_t *call_stack; /* of the call in progress */
+    struct recorder recorder;
+
+    struct cached_comm {
+        MPI_Comm handle;
+        uint64_t generation;
+        struct comm_facts facts;
+    } comms[COMM_CACHE_SIZE];
+
+    /* For calls that complete many requests. */
+    MPI_Request *handles;
+    MPI_Status *statuses;
+    int capacity;
+
+    struct thread *next;
+    bool saved;
+};
+
+static inline enum session_state session_state(void)
+{
+    return __atomic_load_n(&session.state, __ATOMIC_ACQUIRE);
+}
+
+static inline void session_set_state(enum session_state state)
+{
+    __atomic_store_n(&session.state, state, __ATOMIC_RELEASE);
+}
+
+static inline bool session_is_on(void)
+{
+    enum session_state state = session_state();
+
+    return state == SESSION_RECORDING || state == SESSION_PAUSED;
+}
+
+/* Starts the calling thread's counters and clock. NULL if memory ran out. */
+struct thread *thread_open(void);
+
+/* Gives it a window, and makes it the calling thread's own. On failure it is freed, and the result
+ * is a negative errno. */
+int thread_attach(struct thread *thread);
+void thread_discard(struct thread *thread);
+
+/* Both steps, for a thread that turns up later. Keeps errno; warns and returns NULL on failure. */
+struct thread *thread_adopt(void);
+
+/* Moves every thread's window into the log, and closes the log. */
+void session_close_log(void);

@@ -1,0 +1,80 @@
+#include "mpi/transfer.h"
+
+#include "mpi/comms.h"
+#include "mpi/requests.h"
+
+static void record(struct thread *thread, uint64_t sent, uint64_t received,
+                   const MPI_Request *request)
+{
+    detail_bytes(&thread->recorder, sent, received);
+    if (request)
+        request_add(request, &(struct operation){.kind = REQUEST_OTHER}, false);
+}
+
+/* At the edge of a grid there is no neighbour, but its block keeps its place. */
+static uint64_t grid_bytes(const struct blocks *blocks, MPI_Comm comm)
+{
+    uint64_t bytes = 0;
+    int dimensions = 0;
+
+    PMPI_Cartdim_get(comm, &dimensions);
+    for (int dimension = 0; dimension < dimensions; dimension++) {
+        int sides[2];
+
+        PMPI_Cart_shift(comm, dimension, 1, &sides[0], &sides[1]);
+        for (int side = 0; side < 2; side++)
+            if (sides[side] != MPI_PROC_NULL)
+                bytes += block_bytes(blocks, 2 * dimension + side);
+    }
+    return bytes;
+}
+
+void transfer_neighbours(struct thread *thread, const struct blocks *out, const struct blocks *in,
+                         MPI_Comm comm, const MPI_Request *request)
+{
+    int topology = MPI_UNDEFINED, sources = 0, targets = 0, weighted;
+
+    PMPI_Topo_test(comm, &topology);
+    if (topology == MPI_CART) {
+        record(thread, grid_bytes(out, comm), grid_bytes(in, comm), request);
+        return;
+    }
+    if (topology == MPI_GRAPH) {
+        PMPI_Graph_neighbors_count(comm, comm_facts(thread, comm)->rank, &sources);
+        targets = sources;
+    } else if (topology == MPI_DIST_GRAPH) {
+        PMPI_Dist_graph_neighbors_count(comm, &sources, &targets, &weighted);
+    }
+    record(thread, blocks_bytes(out, targets), blocks_bytes(in, sources), request);
+}
+
+void transfer_started(struct thread *thread, const struct blocks *out, const struct blocks *in,
+                      const MPI_Request *request)
+{
+    record(thread, block_bytes(out, 0), block_bytes(in, 0), request);
+}
+
+void transfer_remote(struct thread *thread, int target, const struct blocks *out,
+                     const struct blocks *in, const MPI_Request *request)
+{
+    if (target == MPI_PROC_NULL)
+        record(thread, 0, 0, request);
+    else
+        transfer_started(thread, out, in, request);
+}
+
+void transfer_fetch(struct thread *thread, int target, const struct blocks *out,
+                    const struct blocks *in, MPI_Op op, const MPI_Request *request)
+{
+    transfer_remote(thread, target, op == MPI_NO_OP ? NOTHING : out, in, request);
+}
+
+void transfer_read(struct thread *thread, const MPI_Status *status)
+{
+    record(thread, 0, bytes_in_status(status), NULL);
+}
+
+void transfer_written(struct thread *thread, const MPI_Status *status)
+{
+    record(thread, bytes_in_status(status), 0, NULL);
+}

@@ -1,0 +1,179 @@
+# Generates the MPI wrappers.
+#
+#   awk -f wrappers.awk -v output=list|source functions.table PREPROCESSED_MPI_H
+#
+# `list` writes one FUNCTION(number, name) for each wrapped function, and `source` the wrappers.
+
+function trim(text) {
+    sub(/^[ \t]+/, "", text)
+    sub(/[ \t]+$/, "", text)
+    return text
+}
+
+function fail(message) {
+    print "wrappers.awk: " message > "/dev/stderr"
+    failed = 1
+    exit 1
+}
+
+function read_rule(    columns, patterns, count, i) {
+    if (split($0, columns, "|") < 2)
+        fail(FILENAME ":" FNR ": expected FUNCTIONS | ROLE")
+    count = split(trim(columns[1]), patterns, / +/)
+    for (i = 1; i <= count; i++) {
+        gsub(/\*/, ".*", patterns[i])
+        rule_pattern[++rules] = "^(" patterns[i] ")$"
+        rule_role[rules] = trim(columns[2])
+        rule_steps[rules] = trim(columns[3])
+    }
+}
+
+function find_rule(name,    i) {
+    for (i = 1; i <= rules; i++)
+        if (name ~ rule_pattern[i])
+            return i
+    return 0
+}
+
+# Parameters go by position: their names vary between MPIs, and may be missing.
+function renamed(parameter, position,    suffix, type) {
+    suffix = ""
+    if (match(parameter, / *\[.*$/)) {
+        suffix = trim(substr(parameter, RSTART))
+        parameter = substr(parameter, 1, RSTART - 1)
+    }
+    type = parameter
+    sub(/[A-Za-z_][A-Za-z_0-9]*$/, "", type)
+    if (type !~ /^ *(const *)?$/)
+        parameter = type
+    parameter = trim(parameter)
+    return parameter (parameter ~ /\*$/ ? "" : " ") "a" position suffix
+}
+
+function read_declaration(text,    name, list) {
+    if (text ~ /typedef/ || !match(text, /[ *]MPI_[A-Za-z_0-9]+ *\(/))
+        return
+    name = substr(text, RSTART + 5, RLENGTH - 5)
+    list = substr(text, RSTART + RLENGTH)
+    sub(/ *\($/, "", name)
+    sub(/\).*/, "", list)
+    if (name in parameters || name ~ /^[A-Z_0-9]+$/ || rule_role[find_rule(name)] == "skip")
+        return
+    if (substr(text, 1, index(text, "MPI_" name)) !~ /(^| )int +M$/)
+        fail("MPI_" name " does not return int; skip it in the table")
+    names[functions++] = name
+    parameters[name] = trim(list)
+}
+
+# Sets declared, passed, request and status for one function.
+function read_parameters(name,    list, count, i, parameter) {
+    declared = passed = status = ""
+    request = "NULL"
+    count = parameters[name] == "void" ? 0 : split(parameters[name], list, ",")
+    for (i = 1; i <= count; i++) {
+        parameter = renamed(trim(list[i]), i)
+        declared = declared (i > 1 ? ", " : "") parameter
+        passed = passed (i > 1 ? ", " : "") "a" i
+        if (i == count && parameter ~ /^MPI_Request \*/)
+            request = "a" i
+        if (parameter ~ /^MPI_Status \*/)
+            status = "a" i
+    }
+    if (!count)
+        declared = "void"
+}
+
+# Turns HOOK(ARGUMENTS) into a statement, and adds to `setup` what that needs.
+function hook_call(step,    position, status_setup) {
+    while (match(step, /\$<[0-9]+/)) {
+        position = substr(step, RSTART + 2, RLENGTH - 2)
+        step = substr(step, 1, RSTART - 1) "old" position substr(step, RSTART + RLENGTH)
+        setup = setup "    __typeof__(*a" position ") old" position " = a" position " ? *a" \
+            position " : 0;\n"
+    }
+    if (gsub(/\$S/, status, step)) {
+        status_setup = "    MPI_Status own_status;\n\n    if (" status " == MPI_STATUS_IGNORE)\n" \
+            "        " status " = &own_status;\n"
+        if (!index(setup, status_setup))
+            setup = setup status_setup
+    }
+    gsub(/\$R/, request, step)
+    gsub(/\$/, "a", step)
+    sub(/\(/, "(thread, ", step)
+    return step ";\n"
+}
+
+function write_wrapper(name, steps,    list, count, i, step, before, after, always, leave) {
+    read_parameters(name)
+    setup = before = after = ""
+    leave = "    call_leave(thread);\n"
+    count = split(steps, list, ";")
+    for (i = 1; i <= count; i++) {
+        step = trim(list[i])
+        if (step == "always") {
+            always = 1
+            leave = "    if (thread)\n    " leave
+        } else if (sub(/^found \$/, "", step)) {
+            leave = "    call_leave_poll(thread, rc != MPI_SUCCESS || *a" step ");\n"
+        } else if (sub(/^before /, "", step)) {
+            before = before "    " hook_call(step)
+        } else {
+            after = after "        " hook_call(step)
+        }
+    }
+    printf "static int wrap_%s(%s)\n{\n", name, declared
+    printf "    struct thread *thread = call_enter(&function_%s, THIS_CALLER);\n\n", name
+    if (!always)
+        printf "    if (!thread)\n        return real.%s(%s);\n", name, passed
+    printf "%s%s\n    int rc = real.%s(%s);\n\n", setup, before, name, passed
+    if (after != "")
+        printf "    if (rc == MPI_SUCCESS) {\n%s    }\n", after
+    printf "%s    return rc;\n}\n\n", leave
+}
+
+function write_source(    i, rule) {
+    print "#include \"mpi/wrappers.h\"\n"
+    for (i = 0; i < functions; i++) {
+        rule = find_rule(names[i])
+        printf "const struct function function_%s = {\"MPI_%s\", ROLE_%s};\n\n", names[i], names[i],
+            rule ? toupper(rule_role[rule]) : "OTHER"
+        if (rule_steps[rule] != "by_hand")
+            write_wrapper(names[i], rule_steps[rule])
+    }
+    print "void *const wrappers[] = {"
+    for (i = 0; i < functions; i++)
+        printf "    (void *)wrap_%s,\n", names[i]
+    print "};"
+}
+
+FILENAME == ARGV[1] {
+    if ($0 !~ /^ *(#|$)/)
+        read_rule()
+    next
+}
+
+/^ *#/ { next }
+
+# Strings, which deprecation notes hold, may contain anything.
+{
+    gsub(/"([^"\\]|\\.)*"/, "")
+    gsub(/[ \t]+/, " ")
+    pending = pending " " $0
+    while ((end = index(pending, ";"))) {
+        read_declaration(substr(pending, 1, end - 1))
+        pending = substr(pending, end + 1)
+    }
+}
+
+END {
+    if (failed)
+        exit 1
+    if (!functions)
+        fail("found no MPI function in " FILENAME)
+    print "/* Generated by wrappers.awk from mpi.h and functions.table. */"
+    if (output == "source")
+        write_source()
+    else
+        for (i = 0; i < functions; i++)
+            printf "FUNCTION(%d, %s)\n", i, names[i]
+}

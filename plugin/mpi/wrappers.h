@@ -1,0 +1,27 @@
+/* All that the generated wrappers use. */
+#pragma once
+
+#include "mpi/call.h"
+#include "mpi/collective.h"
+#include "mpi/comm_hooks.h"
+#include "mpi/p2p.h"
+#include "mpi/transfer.h"
+
+/* lifecycle.c */
+__typeof__(PMPI_Init) wrap_Init;
+__typeof__(PMPI_Init_thread) wrap_Init_thread;
+__typeof__(PMPI_Finalize) wrap_Finalize;
+__typeof__(PMPI_Abort) wrap_Abort;
+
+/* control.c */
+__typeof__(PMPI_Pcontrol) wrap_Pcontrol;
+
+/* completion.c */
+__typeof__(PMPI_Wait) wrap_Wait;
+__typeof__(PMPI_Waitall) wrap_Waitall;
+__typeof__(PMPI_Waitany) wrap_Waitany;
+__typeof__(PMPI_Waitsome) wrap_Waitsome;
+__typeof__(PMPI_Test) wrap_Test;
+__typeof__(PMPI_Testall) wrap_Testall;
+__typeof__(PMPI_Testany) wrap_Testany;
+__typeof__(PMPI_Testsome) wrap_Testsome;

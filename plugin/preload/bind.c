@@ -1,0 +1,148 @@
+/* Fills the slots at the first MPI call. Until then the library does nothing at all. */
+#include <dlfcn.h>
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/install.h"
+#include "base/launcher.h"
+#include "base/memory.h"
+#include "preload/entries.h"
+#include "preload/library.h"
+#include "preload/regions.h"
+
+enum { MPI_ERR_OTHER = 16 };
+
+__thread struct thread_slots ranktrace_thread;
+
+/* Each name without its first letter is the MPI_ one. */
+static const char profiling_names[FUNCTION_COUNT][36] = {
+#define FUNCTION(number, name) "PMPI_" #name,
+#include "functions.def"
+#undef FUNCTION
+};
+
+static pthread_mutex_t binding = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+static bool was_called;
+
+static const char *slot_name(size_t slot)
+{
+    return profiling_names[slot / 2] + (slot % 2 == 0);
+}
+
+static void fill_slot(size_t slot, void *target)
+{
+    __atomic_store_n(&entry_slots[slot], target, __ATOMIC_RELEASE);
+}
+
+static bool is_switched_off(void)
+{
+    const char *mode = getenv("RANKTRACE_MODE");
+
+    return mode && strcmp(mode, "off") == 0;
+}
+
+static bool attach_recorder(void *handoff)
+{
+    char *path = install_path(INSTALL_LIB, INSTALL_RECORDERS, RECORDER_FILE);
+    void *recorder = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    __typeof__(ranktrace_attach) *attach = recorder ? dlsym(recorder, "ranktrace_attach") : NULL;
+    bool attached = attach && attach(handoff) == 0;
+
+    if (!attached && launcher_is_first_on_node())
+        say("cannot load the recorder (%s); the job runs untraced. Install ranktrace again",
+            attach ? "it is of another build" : dlerror());
+    free(path);
+    return attached;
+}
+
+/* If another PMPI tool follows us in LD_PRELOAD, the MPI_ name goes to that tool. It comes back
+ * through the PMPI_ name, so both tools see the call. */
+static void start_recorder(void *library)
+{
+    static void *real[FUNCTION_COUNT], *wrappers[FUNCTION_COUNT];
+    struct handoff handoff = {PACKAGE_VERSION, FUNCTION_COUNT, real, wrappers, regions_take_over};
+
+    for (size_t i = 0; i < FUNCTION_COUNT; i++)
+        real[i] = dlsym(library, profiling_names[i]);
+    if (!mem_guard(attach_recorder, &handoff))
+        return;
+    for (size_t i = 0; i < FUNCTION_COUNT; i++) {
+        void *next = dlsym(library, slot_name(2 * i));
+        bool is_tool =
+            next && next != real[i] && strcmp(library_file(next), library_file(real[i])) != 0;
+
+        if (real[i]) {
+            fill_slot(2 * i, is_tool ? next : wrappers[i]);
+            fill_slot(2 * i + 1, wrappers[i]);
+        }
+    }
+}
+
+static void meet_library(void *library)
+{
+    if (is_switched_off())
+        return;
+    if (library_fits_recorder(library))
+        start_recorder(library);
+    else if (launcher_is_first_rank())
+        say("this program's MPI is %s, but ranktrace was built for " MPI_SONAME "; the job runs "
+            "untraced. Build ranktrace with that MPI's mpicc",
+            library_file(dlsym(library, "MPI_Init")));
+}
+
+static int missing_function(void)
+{
+    return MPI_ERR_OTHER;
+}
+
+static void *bind_slot(size_t slot)
+{
+    static void *unbound;
+    void *library;
+
+    if (!library_find(slot_name(slot), &library)) {
+        say("%s was called, but no loaded library has it", slot_name(slot));
+        return (void *)missing_function;
+    }
+    if (!was_called) {
+        was_called = true;
+        unbound = entry_slots[slot];
+        meet_library(library);
+    }
+    if (entry_slots[slot] == unbound) /* nothing is recorded: pass the call on */
+        fill_slot(slot, dlsym(library, slot_name(slot)));
+    return entry_slots[slot];
+}
+
+__attribute__((used)) void *entry_bind(void **slot)
+{
+    int saved_errno = errno;
+
+    pthread_mutex_lock(&binding);
+
+    void *target = bind_slot(slot - entry_slots);
+
+    pthread_mutex_unlock(&binding);
+    dlerror(); /* our failed lookups are not the program's */
+    errno = saved_errno;
+    return target;
+}
+
+/* `ranktrace run` names the process that it became. If that one had children, it may be a script
+ * around the real program, and nothing is amiss. */
+__attribute__((destructor)) static void explain_silence(void)
+{
+    const char *started = getenv("RANKTRACE_STARTED_PID");
+    struct rusage children;
+
+    if (!was_called && started && strtol(started, NULL, 10) == getpid() &&
+        getrusage(RUSAGE_CHILDREN, &children) == 0 && !children.ru_minflt &&
+        launcher_is_first_rank())
+        say("%s made no call to a shared MPI library, so nothing was recorded",
+            program_invocation_short_name);
+}

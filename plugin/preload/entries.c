@@ -1,0 +1,35 @@
+#include "preload/entries.h"
+
+#if defined(__x86_64__)
+#include "preload/entries_x86_64.h"
+#elif defined(__aarch64__)
+#include "preload/entries_aarch64.h"
+#endif
+
+/* clang-format off */
+#define SYMBOL(name, visibility, body)                                                             \
+    ".pushsection .text\n"                                                                         \
+    ".p2align 4\n"                                                                                 \
+    ".globl " name "\n"                                                                            \
+    visibility                                                                                     \
+    ".type " name ", %function\n"                                                                  \
+    name ":\n"                                                                                     \
+    ".cfi_startproc\n"                                                                             \
+    body                                                                                           \
+    ".cfi_endproc\n"                                                                               \
+    ".size " name ", . - " name "\n"                                                               \
+    ".popsection\n"
+
+#define FUNCTION(number, name)                                                                     \
+    __asm__(SYMBOL("MPI_" #name, "", JUMP_THROUGH("entry_slots + 16 * " #number))                  \
+            SYMBOL("PMPI_" #name, "", JUMP_THROUGH("entry_slots + 16 * " #number " + 8")));
+/* clang-format on */
+#include "functions.def"
+
+__asm__(SYMBOL("entry_unbound", ".hidden entry_unbound\n", SAVE_AND_BIND));
+
+void entry_unbound(void) __attribute__((visibility("hidden")));
+
+__attribute__((used)) void *entry_slots[2 * FUNCTION_COUNT] = {
+    [0 ... 2 * FUNCTION_COUNT - 1] = (void *)entry_unbound,
+};

@@ -1,0 +1,37 @@
+/* x16 and x17 are free at a call; x16 carries the slot's address. No MPI function takes a
+ * floating-point argument, so only the integer registers are saved. */
+#pragma once
+
+/* clang-format off */
+#define LANDING_PAD "hint #34\n" /* bti c */
+
+#define JUMP_THROUGH(slot)                                                                         \
+    LANDING_PAD                                                                                    \
+    "adrp x16, " slot "\n"                                                                         \
+    "add x16, x16, :lo12:" slot "\n"                                                               \
+    "ldr x17, [x16]\n"                                                                             \
+    "br x17\n"
+
+#define SAVE_AND_BIND                                                                              \
+    LANDING_PAD                                                                                    \
+    "stp x29, x30, [sp, #-80]!\n"                                                                  \
+    ".cfi_def_cfa_offset 80\n"                                                                     \
+    ".cfi_offset x29, -80\n"                                                                       \
+    ".cfi_offset x30, -72\n"                                                                       \
+    "stp x0, x1, [sp, #16]\n"                                                                      \
+    "stp x2, x3, [sp, #32]\n"                                                                      \
+    "stp x4, x5, [sp, #48]\n"                                                                      \
+    "stp x6, x7, [sp, #64]\n"                                                                      \
+    "mov x0, x16\n"                                                                                \
+    "bl entry_bind\n"                                                                              \
+    "mov x17, x0\n"                                                                                \
+    "ldp x6, x7, [sp, #64]\n"                                                                      \
+    "ldp x4, x5, [sp, #48]\n"                                                                      \
+    "ldp x2, x3, [sp, #32]\n"                                                                      \
+    "ldp x0, x1, [sp, #16]\n"                                                                      \
+    "ldp x29, x30, [sp], #80\n"                                                                    \
+    ".cfi_def_cfa_offset 0\n"                                                                      \
+    ".cfi_restore x29\n"                                                                           \
+    ".cfi_restore x30\n"                                                                           \
+    "br x17\n"
+/* clang-format on */

@@ -1,0 +1,34 @@
+/* What passes between libranktrace.so and the recorder that it loads. Nothing here depends on an
+ * MPI's ABI. */
+#pragma once
+
+#include <stddef.h>
+
+#define EXPORTED __attribute__((visibility("default")))
+
+/* The recorder's state for each thread. It lives in the preloaded library, whose thread-local
+ * variables are one load away and sure to have room. */
+struct thread_slots {
+    struct thread *ready; /* NULL while the thread is inside a wrapper, or has no recorder */
+    struct thread *own;
+    int refused; /* it cannot have one */
+};
+
+extern EXPORTED __thread struct thread_slots ranktrace_thread
+    __attribute__((tls_model("initial-exec")));
+
+typedef void region_hook(const char *name, size_t length);
+
+struct handoff {
+    const char *version;
+    size_t function_count;
+    void *const *real; /* the MPI library's PMPI_ functions, in the order of functions.def */
+    void **wrappers;   /* the recorder fills these in */
+
+    /* For when recording starts. Calls `replay` for each user region that this thread has open,
+     * and sends later ones to the other two. */
+    void (*take_over_regions)(region_hook *replay, region_hook *begin, region_hook *end);
+};
+
+/* The recorder's one export. Returns 0, or -1 if the two libraries are of different builds. */
+EXPORTED int ranktrace_attach(const struct handoff *handoff);

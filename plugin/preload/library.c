@@ -1,0 +1,62 @@
+#include "preload/library.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <link.h>
+#include <stdio.h>
+#include <string.h>
+
+const char *library_file(const void *address)
+{
+    Dl_info info;
+
+    return address && dladdr(address, &info) && info.dli_fname ? info.dli_fname : "";
+}
+
+struct nth_object {
+    int left;
+    char name[PATH_MAX];
+};
+
+static int take_nth(struct dl_phdr_info *info, size_t size, void *argument)
+{
+    struct nth_object *nth = argument;
+
+    (void)size;
+    if (nth->left--)
+        return 0;
+    snprintf(nth->name, sizeof nth->name, "%s", info->dlpi_name);
+    return 1;
+}
+
+bool library_find(const char *symbol, void **handle)
+{
+    *handle = RTLD_NEXT;
+    if (dlsym(RTLD_NEXT, symbol))
+        return true;
+
+    /* Python and others load MPI with RTLD_LOCAL, out of RTLD_NEXT's sight. dlopen must not be
+     * called from within dl_iterate_phdr, hence a walk for each object. */
+    for (int number = 1;; number++) {
+        struct nth_object nth = {.left = number};
+
+        if (!dl_iterate_phdr(take_nth, &nth))
+            return false;
+        *handle = dlopen(nth.name, RTLD_LAZY | RTLD_NOLOAD);
+
+        const void *found = *handle ? dlsym(*handle, symbol) : NULL;
+
+        if (found && strcmp(library_file(found), library_file(library_find)) != 0)
+            return true;
+        if (*handle)
+            dlclose(*handle);
+    }
+}
+
+/* The reference to it is kept: the slots point into it from now on. */
+bool library_fits_recorder(void *handle)
+{
+    void *wanted = dlopen(MPI_SONAME, RTLD_LAZY | RTLD_NOLOAD);
+
+    return wanted && dlsym(wanted, "PMPI_Init") == dlsym(handle, "PMPI_Init");
+}

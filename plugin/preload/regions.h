@@ -1,0 +1,8 @@
+/* The other end of ranktrace.h. */
+#pragma once
+
+#include "preload/handoff.h"
+
+EXPORTED region_hook ranktrace_region_begin, ranktrace_region_end;
+
+void regions_take_over(region_hook *replay, region_hook *begin, region_hook *end);

@@ -1,0 +1,22 @@
+/* The subcommands of `ranktrace`. Each gets the arguments from its own name on. */
+#pragma once
+
+#include <getopt.h>
+
+enum { EXIT_USAGE = 2 };
+
+typedef int command_main(int argc, char **argv);
+
+command_main command_run, command_merge, command_report;
+
+/* Started by the recorder. */
+command_main command_convert_rank, command_describe_node;
+
+/* Says what is wrong and where to find help. Returns EXIT_USAGE. */
+int usage_error(const char *command, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* getopt_long, but it explains a wrong option itself and then returns '?'. */
+int next_option(int argc, char **argv, const char *letters, const struct option *options);
+
+/* The one argument that is left after the options, or NULL after a usage error. */
+const char *folder_argument(int argc, char **argv);

@@ -1,0 +1,71 @@
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/macros.h"
+#include "base/text.h"
+#include "commands.h"
+
+static const struct command {
+    const char *name;
+    command_main *main;
+    const char *purpose; /* NULL for those that only ranktrace itself starts */
+} commands[] = {
+    {"run", command_run, "trace a program: mpirun -n 4 ranktrace run ./app"},
+    {"report", command_report, "print a run's summary as text, JSON or CSV"},
+    {"merge", command_merge, "build a run's OTF2 trace from its logs"},
+    {"convert-rank", command_convert_rank, NULL},
+    {"describe-node", command_describe_node, NULL},
+};
+
+static int print_help(FILE *out)
+{
+    fputs("Usage: ranktrace COMMAND [OPTION]... [ARGUMENT]...\n"
+          "Trace an MPI job, with counters, and summarise it.\n\n",
+          out);
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        if (commands[i].purpose)
+            fprintf(out, "  %-8s %s\n", commands[i].name, commands[i].purpose);
+    fputs("\n'ranktrace COMMAND --help' lists a command's options; 'man ranktrace' has more.\n",
+          out);
+    return out == stdout ? 0 : EXIT_USAGE;
+}
+
+static int dispatch(int argc, char **argv)
+{
+    if (argc < 2)
+        return print_help(stderr);
+
+    struct suggestion nearest = {.typed = argv[1]};
+
+    if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help"))
+        return print_help(stdout);
+    if (!strcmp(argv[1], "--version"))
+        return puts(PACKAGE_STRING) < 0;
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        if (strcmp(argv[1], commands[i].name) != 0) {
+            if (commands[i].purpose)
+                suggestion_offer(&nearest, commands[i].name);
+            continue;
+        }
+
+        /* A file size limit is to be an error. The program that `run` starts would inherit this. */
+        if (commands[i].main != command_run)
+            signal(SIGXFSZ, SIG_IGN);
+        return commands[i].main(argc - 1, argv + 1);
+    }
+    return usage_error("", "there is no command '%s'%s", argv[1], suggestion_phrase(&nearest));
+}
+
+int main(int argc, char **argv)
+{
+    int status = dispatch(argc, argv);
+
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        say("cannot write the output: %s", strerror(errno));
+        return 1;
+    }
+    return status;
+}
