@@ -26,7 +26,7 @@ SLOW_PATH static struct thread *enter_slowly(const struct function *function, st
     struct thread *own = ranktrace_thread.own;
 
     /* A call from within a call lies deeper on the stack. If this one does not, an error handler
-     * left the last one by longjmp or an exception. */
+     * left the last one by longjmp. */
     if (own && !ranktrace_thread.ready && caller.stack >= own->call_stack && session_is_on())
         call_leave(own);
 

@@ -88,7 +88,7 @@ ALWAYS_INLINE void complete_some(struct batch *batch, int rc, const int *done, c
 
 int wrap_Wait(MPI_Request *request, MPI_Status *status)
 {
-    struct thread *thread = call_enter(&function_Wait, THIS_CALLER);
+    ENTER_CALL(Wait);
 
     if (!thread)
         return real.Wait(request, status);
@@ -103,7 +103,7 @@ int wrap_Wait(MPI_Request *request, MPI_Status *status)
 
 int wrap_Test(MPI_Request *request, int *flag, MPI_Status *status)
 {
-    struct thread *thread = call_enter(&function_Test, THIS_CALLER);
+    ENTER_CALL(Test);
 
     if (!thread)
         return real.Test(request, flag, status);
@@ -118,7 +118,7 @@ int wrap_Test(MPI_Request *request, int *flag, MPI_Status *status)
 
 int wrap_Waitall(int count, MPI_Request requests[], MPI_Status *statuses)
 {
-    struct thread *thread = call_enter(&function_Waitall, THIS_CALLER);
+    ENTER_CALL(Waitall);
 
     if (!thread)
         return real.Waitall(count, requests, statuses);
@@ -133,7 +133,7 @@ int wrap_Waitall(int count, MPI_Request requests[], MPI_Status *statuses)
 
 int wrap_Testall(int count, MPI_Request requests[], int *flag, MPI_Status statuses[])
 {
-    struct thread *thread = call_enter(&function_Testall, THIS_CALLER);
+    ENTER_CALL(Testall);
 
     if (!thread)
         return real.Testall(count, requests, flag, statuses);
@@ -148,7 +148,7 @@ int wrap_Testall(int count, MPI_Request requests[], int *flag, MPI_Status status
 
 int wrap_Waitany(int count, MPI_Request requests[], int *index, MPI_Status *status)
 {
-    struct thread *thread = call_enter(&function_Waitany, THIS_CALLER);
+    ENTER_CALL(Waitany);
 
     if (!thread)
         return real.Waitany(count, requests, index, status);
@@ -163,7 +163,7 @@ int wrap_Waitany(int count, MPI_Request requests[], int *index, MPI_Status *stat
 
 int wrap_Testany(int count, MPI_Request requests[], int *index, int *flag, MPI_Status *status)
 {
-    struct thread *thread = call_enter(&function_Testany, THIS_CALLER);
+    ENTER_CALL(Testany);
 
     if (!thread)
         return real.Testany(count, requests, index, flag, status);
@@ -179,7 +179,7 @@ int wrap_Testany(int count, MPI_Request requests[], int *index, int *flag, MPI_S
 int wrap_Waitsome(int count, MPI_Request requests[], int *done, int indexes[],
                   MPI_Status statuses[])
 {
-    struct thread *thread = call_enter(&function_Waitsome, THIS_CALLER);
+    ENTER_CALL(Waitsome);
 
     if (!thread)
         return real.Waitsome(count, requests, done, indexes, statuses);
@@ -195,7 +195,7 @@ int wrap_Waitsome(int count, MPI_Request requests[], int *done, int indexes[],
 int wrap_Testsome(int count, MPI_Request requests[], int *done, int indexes[],
                   MPI_Status statuses[])
 {
-    struct thread *thread = call_enter(&function_Testsome, THIS_CALLER);
+    ENTER_CALL(Testsome);
 
     if (!thread)
         return real.Testsome(count, requests, done, indexes, statuses);

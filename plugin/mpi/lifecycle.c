@@ -17,6 +17,7 @@ int ranktrace_attach(const struct handoff *handoff)
         return -1;
     memcpy(&real, handoff->real, sizeof real);
     memcpy(handoff->wrappers, wrappers, sizeof real);
+    *handoff->c_pcontrol = (void *)wrap_c_Pcontrol;
     session.handoff = *handoff;
     return 0;
 }

@@ -122,7 +122,7 @@ function write_wrapper(name, steps,    list, count, i, step, before, after, alwa
         }
     }
     printf "static int wrap_%s(%s)\n{\n", name, declared
-    printf "    struct thread *thread = call_enter(&function_%s, THIS_CALLER);\n\n", name
+    printf "    ENTER_CALL(%s);\n\n", name
     if (!always)
         printf "    if (!thread)\n        return real.%s(%s);\n", name, passed
     printf "%s%s\n    int rc = real.%s(%s);\n\n", setup, before, name, passed

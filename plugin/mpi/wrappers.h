@@ -14,7 +14,7 @@ __typeof__(PMPI_Finalize) wrap_Finalize;
 __typeof__(PMPI_Abort) wrap_Abort;
 
 /* control.c */
-__typeof__(PMPI_Pcontrol) wrap_Pcontrol;
+__typeof__(PMPI_Pcontrol) wrap_Pcontrol, wrap_c_Pcontrol;
 
 /* completion.c */
 __typeof__(PMPI_Wait) wrap_Wait;

@@ -64,8 +64,9 @@ static bool attach_recorder(void *handoff)
  * through the PMPI_ name, so both tools see the call. */
 static void start_recorder(void *library)
 {
-    static void *real[FUNCTION_COUNT], *wrappers[FUNCTION_COUNT];
-    struct handoff handoff = {PACKAGE_VERSION, FUNCTION_COUNT, real, wrappers, regions_take_over};
+    static void *real[FUNCTION_COUNT], *wrappers[FUNCTION_COUNT], *c_pcontrol;
+    struct handoff handoff = {PACKAGE_VERSION, FUNCTION_COUNT, real,
+                              wrappers,        &c_pcontrol,    regions_take_over};
 
     for (size_t i = 0; i < FUNCTION_COUNT; i++)
         real[i] = dlsym(library, profiling_names[i]);
@@ -77,7 +78,7 @@ static void start_recorder(void *library)
             next && next != real[i] && strcmp(library_file(next), library_file(real[i])) != 0;
 
         if (real[i]) {
-            fill_slot(2 * i, is_tool ? next : wrappers[i]);
+            fill_slot(2 * i, is_tool ? next : i == FUNCTION_Pcontrol ? c_pcontrol : wrappers[i]);
             fill_slot(2 * i + 1, wrappers[i]);
         }
     }

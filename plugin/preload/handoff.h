@@ -25,6 +25,10 @@ struct handoff {
     void *const *real; /* the MPI library's PMPI_ functions, in the order of functions.def */
     void **wrappers;   /* the recorder fills these in */
 
+    /* And this one, for the MPI_ name alone. Fortran comes through PMPI_Pcontrol with a level and
+     * nothing more, and by a tail call, so the name is all that tells it from C. */
+    void **c_pcontrol;
+
     /* For when recording starts. Calls `replay` for each user region that this thread has open,
      * and sends later ones to the other two. */
     void (*take_over_regions)(region_hook *replay, region_hook *begin, region_hook *end);

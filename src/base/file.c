@@ -224,6 +224,17 @@ void folder_remove(const char *path)
     nftw(path, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
 }
 
+static int truncate_entry(const char *path, const struct stat *status, int type, struct FTW *place)
+{
+    (void)status, (void)place;
+    return type == FTW_F && truncate(path, 0) != 0;
+}
+
+void folder_truncate_files(const char *path)
+{
+    nftw(path, truncate_entry, 8, FTW_PHYS);
+}
+
 const char *path_basename(const char *path)
 {
     const char *slash = strrchr(path, '/');

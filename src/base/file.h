@@ -43,6 +43,9 @@ int folder_list(const char *path, string_list *names);
 /* Removes a file, or a folder with all in it. Follows no link. */
 void folder_remove(const char *path);
 
+/* Gives back the space of the files in a folder, even if they are still open. */
+void folder_truncate_files(const char *path);
+
 const char *path_basename(const char *path);
 char *path_dirname(const char *path);
 char *path_absolute(const char *path);

@@ -74,7 +74,7 @@ static int run_on_stack(struct launch *launch, char *stack)
     return result == NOT_STARTED ? -ENOEXEC : result;
 }
 
-int spawn_and_wait(char *const arguments[])
+int spawn_and_wait(char *const arguments[], int output)
 {
     if (access(arguments[0], X_OK) != 0)
         return -errno;
@@ -89,8 +89,11 @@ int spawn_and_wait(char *const arguments[])
     posix_spawnattr_setsigmask(&launch.attributes, &none);
     posix_spawnattr_setflags(&launch.attributes, POSIX_SPAWN_SETSIGMASK);
     posix_spawn_file_actions_init(&launch.actions);
+    if (output >= 0)
+        posix_spawn_file_actions_adddup2(&launch.actions, output, 1);
+    else
+        posix_spawn_file_actions_addopen(&launch.actions, 1, "/dev/null", O_WRONLY, 0);
     posix_spawn_file_actions_addopen(&launch.actions, 0, "/dev/null", O_RDONLY, 0);
-    posix_spawn_file_actions_addopen(&launch.actions, 1, "/dev/null", O_WRONLY, 0);
 
     int result = launch.environment && stack != MAP_FAILED ? run_on_stack(&launch, stack) : -ENOMEM;
 

@@ -10,7 +10,7 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "structures are stored
 
 enum { LOG_VERSION = 1 };
 
-/* Files of chunks: a rank's log, a node's description, a run's symbols. */
+/* Files of chunks: a rank's log, and a run's symbols. */
 
 #define LOG_MAGIC "RNKTRACE"
 #define CHUNK_MAGIC 0x6b435452U /* "RTCk" */

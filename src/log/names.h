@@ -5,7 +5,6 @@
 #define CLAIM_FILE RAW_FOLDER "/run"                /* holds the run's key */
 #define LOG_FILE RAW_FOLDER "/rank-%u.log"          /* rank */
 #define WINDOW_FILE RAW_FOLDER "/rank-%u.%u.window" /* rank, thread */
-#define NODE_FILE RAW_FOLDER "/%s.node"             /* host */
 #define SYMBOLS_FILE RAW_FOLDER "/symbols"
 #define SAID_FILE RAW_FOLDER "/.said-%016llx" /* a warning that some rank has printed */
 #define LOCK_FILE RAW_FOLDER "/.lock"

@@ -92,6 +92,11 @@ static bool load_chunk(struct loader *loader, const struct chunk_header *header,
         return loader->has_layout = layout_decode(&log->layout, data);
     case CHUNK_ANCHOR:
         return load_anchor(log, data);
+    case CHUNK_TOPOLOGY:
+        topology_free(&log->topology);
+        if (!topology_decode(&log->topology, data))
+            topology_free(&log->topology);
+        return !data->failed;
     case CHUNK_NOTICE:
         list_take(&log->notices, mem_copy(data->at, header->size));
         return true;
@@ -228,6 +233,7 @@ void rank_log_close(struct rank_log *log)
     chunk_file_close(&log->file);
     process_info_free(&log->process);
     layout_free(&log->layout);
+    topology_free(&log->topology);
     list_free(&log->notices);
     vector_each (comm, &log->comms)
         comm_info_free(comm);

@@ -20,6 +20,7 @@ struct rank_log {
     struct chunk_file file;
     struct process_info process;
     struct layout layout;
+    struct topology topology; /* empty unless the rank was the first on its node */
     struct clock_anchor first_anchor, last_anchor;
     double ticks_per_second;
     string_list notices;

@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <sched.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -14,6 +15,23 @@
 #include "record/wishes.h"
 
 enum { MAX_CPUS = 8192, MAX_COMMAND_WORDS = 64 };
+
+/* Before MPI_Init, in which the other ranks wait anyway: later, the delay would show as theirs. */
+static void describe_node(struct process *process)
+{
+    int file = memfd_create("ranktrace", MFD_CLOEXEC);
+
+    if (file < 0)
+        return;
+    if (spawn_and_wait((char *[]){process->command_path, "describe-node", NULL}, file) == 0) {
+        off_t size = lseek(file, 0, SEEK_END);
+
+        vector_extend(&process->topology, (size_t)max_of(size, 0));
+        if (file_read_at(file, process->topology.items, process->topology.count, 0) != 0)
+            vector_free(&process->topology);
+    }
+    close(file);
+}
 
 bool process_prepare(struct process *process)
 {
@@ -30,6 +48,8 @@ bool process_prepare(struct process *process)
     wishes_load(&wishes, &process->settings, INSTALL_RECORDERS, &process->mistakes);
     wishes_plan(&wishes, &process->settings, &process->plan);
     wishes_free(&wishes);
+    if (launcher_is_first_on_node())
+        describe_node(process);
     return true;
 }
 
@@ -81,6 +101,9 @@ static int write_description(struct process *process)
         failure = log_append(&process->log, CHUNK_ANCHOR, &process->first_anchor, sizeof now);
     if (!failure)
         failure = log_append(&process->log, CHUNK_ANCHOR, &now, sizeof now);
+    if (!failure && process->topology.count)
+        failure = log_append(&process->log, CHUNK_TOPOLOGY, process->topology.items,
+                             process->topology.count);
     process->anchored_at_ns = now.steady_ns;
     process->fold_gap_ticks = (uint64_t)((double)process->settings.fold_gap_ns / 1e9 *
                                          clock_ticks_per_second(&process->first_anchor, &now));
@@ -97,16 +120,6 @@ static void publish(struct process *process, const string_list *notices)
         if (process->folder.claimed_by_me)
             say("%s", *notice);
     }
-}
-
-/* Done now, so that a run that is killed has it too. */
-static void describe_node(struct process *process)
-{
-    char *path = mem_printf("%s/" NODE_FILE, process->folder.path, process->info.host);
-
-    if (run_folder_elect(path, false))
-        spawn_and_wait((char *[]){process->command_path, "describe-node", path, NULL});
-    free(path);
 }
 
 /* With no folder to meet in, the launcher's variables keep this to once for each node. */
@@ -142,7 +155,6 @@ static bool open_log(struct process *process, const char *wanted, uint64_t setup
     }
     if (process->folder.is_sibling && process->folder.claimed_by_me)
         say("%s holds another run; this one goes to %s", wanted, process->folder.shown);
-    describe_node(process);
     info->setup_ns = setup_ns + clock_steady_ns() - began_ns;
 
     int failure = write_description(process);
@@ -177,9 +189,9 @@ void process_convert(struct process *process)
     snprintf(rank, sizeof rank, "%u", process->info.rank);
 
     /* With status 1 the converter has explained itself. */
-    int status =
-        spawn_and_wait((char *[]){process->command_path, "convert-rank", process->folder.path, rank,
-                                  process->folder.shown, NULL});
+    int status = spawn_and_wait((char *[]){process->command_path, "convert-rank",
+                                           process->folder.path, rank, process->folder.shown, NULL},
+                                -1);
 
     if (status < 0)
         process_warn(process, "cannot start %s: %s; run 'ranktrace merge %s' where it is installed",

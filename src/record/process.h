@@ -10,6 +10,7 @@ struct process {
     struct settings settings;
     struct plan plan;
     struct process_info info;
+    byte_buffer topology; /* encoded; only the first rank on a node has it */
     struct clock_anchor first_anchor;
     uint64_t fold_gap_ticks;
 

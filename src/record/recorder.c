@@ -169,6 +169,9 @@ void recorder_flush(struct recorder *recorder)
     struct process *process = recorder->process;
     int saved_errno = errno;
     uint64_t began = recorder_now(recorder, recorder->last);
+
+    recorder_commit(recorder, recorder->cursor); /* the details of the call in progress */
+
     int failure = window_flush(&recorder->window, &process->log);
 
     if (failure) {

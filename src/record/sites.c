@@ -103,18 +103,6 @@ static bool add_site(struct sites *sites, const struct loaded_object *object, ui
     return true;
 }
 
-static bool object_is_binding(const struct sites *sites, const struct loaded_object *object)
-{
-    return sites->is_binding && sites->is_binding(path_basename(object->path));
-}
-
-bool address_is_in_binding(uintptr_t address, bool (*is_binding)(const char *file_name))
-{
-    struct loaded_object object;
-
-    return object_containing(address, &object) && is_binding(path_basename(object.path));
-}
-
 /* With `as_site`, the address becomes a site even if it lies in a binding. */
 static struct frame *learn_frame(struct sites *sites, uintptr_t address,
                                  const struct function *function, bool as_site)
@@ -134,7 +122,8 @@ static struct frame *learn_frame(struct sites *sites, uintptr_t address,
 
     bool in_file = object_containing(address, &object);
 
-    frame->in_binding = !as_site && in_file && object_is_binding(sites, &object);
+    frame->in_binding =
+        !as_site && in_file && sites->is_binding && sites->is_binding(path_basename(object.path));
     frame->site = sites->site_count;
     return frame->in_binding || add_site(sites, in_file ? &object : NULL, address, function) ? frame
                                                                                              : NULL;
@@ -171,6 +160,9 @@ static struct frame *learn_site(struct sites *sites, const struct function *func
     return frame ? learn_frame(sites, chain[level].address, function, true) : NULL;
 }
 
+/* Its signature matches no call. */
+static struct edge no_guess;
+
 static struct edge *new_edge(struct sites *sites, uint32_t from, uint32_t to)
 {
     size_t size = sizeof(struct ledger_edge) + 2 * sizeof(uint64_t) * sites->slot_count;
@@ -180,7 +172,7 @@ static struct edge *new_edge(struct sites *sites, uint32_t from, uint32_t to)
     if (!edge)
         return NULL;
     *edge = (struct edge){
-        .next = edge, .totals = totals, .number = (uint32_t)sites->edges.count, .site = to};
+        .next = &no_guess, .totals = totals, .number = (uint32_t)sites->edges.count, .site = to};
     if (!map_put(&sites->edges, from, to, edge)) {
         free(edge);
         return NULL;

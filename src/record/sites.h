@@ -73,5 +73,4 @@ struct edge *sites_find_edge(struct sites *sites, uint32_t from, const struct fu
 /* Likewise, but adds what is new. Returns NULL and sets errno if there is no room. */
 struct edge *sites_add_edge(struct sites *sites, uint32_t from, const struct function *function,
                             struct caller caller);
-bool address_is_in_binding(uintptr_t address, bool (*is_binding)(const char *file_name));
 void sites_free(struct sites *sites);

@@ -20,27 +20,7 @@ static void add_notice(struct run *run, const char *text)
         list_add_once(&run->notices, "%s", text);
 }
 
-static void read_topology(const struct run *run, struct run_node *node)
-{
-    char *path = mem_printf("%s/" NODE_FILE, run->folder, node->host);
-    struct chunk_file file;
-    struct error ignored;
-    byte_buffer buffer = {0};
-    struct decoder data;
-
-    if (chunk_file_open(&file, path, &ignored) == 0) {
-        vector_each (chunk, &file.chunks)
-            if (chunk->header.type == CHUNK_TOPOLOGY && !node->topology.model &&
-                chunk_file_read(&file, chunk, &buffer, &data) &&
-                !topology_decode(&node->topology, &data))
-                topology_free(&node->topology);
-        chunk_file_close(&file);
-    }
-    vector_free(&buffer);
-    free(path);
-}
-
-static void place_on_node(struct survey *survey, struct run_rank *rank, const struct rank_log *log)
+static void place_on_node(struct survey *survey, struct run_rank *rank, struct rank_log *log)
 {
     struct run *run = survey->run;
 
@@ -50,10 +30,14 @@ static void place_on_node(struct survey *survey, struct run_rank *rank, const st
                                                      .clock = log->process.clock,
                                                      .first_anchor = log->first_anchor,
                                                      .last_anchor = log->last_anchor};
-        read_topology(run, &run->nodes.items[rank->node]);
     }
 
     struct run_node *node = &run->nodes.items[rank->node];
+
+    if (!node->topology.model) {
+        node->topology = log->topology;
+        log->topology = (struct topology){0};
+    }
 
     /* Ticks are the same for the whole node, but a container may shift the steady clock. */
     if (log->last_anchor.ticks - log->first_anchor.ticks >
@@ -106,6 +90,18 @@ static void note_troubles(struct survey *survey, const struct rank_log *log)
         add_notice(survey->run, *notice);
 }
 
+static void measure_lists(struct run *run, const struct rank_log *log)
+{
+    size_t longest = max_of(log->process.ranks, log->comms.count);
+
+    vector_each (thread, &log->threads) {
+        const struct ledger *ledger = &thread->ledger;
+
+        longest = max_of(longest, ledger->sites.count + ledger->edges.count + ledger->phases.count);
+    }
+    run->longest_list = max_of(run->longest_list, longest);
+}
+
 static int survey_rank(struct survey *survey, struct run_rank *rank, struct error *error)
 {
     struct run *run = survey->run;
@@ -129,6 +125,7 @@ static int survey_rank(struct survey *survey, struct run_rank *rank, struct erro
         place_on_node(survey, rank, &log);
         merge_sheet(survey, &log.layout);
         note_troubles(survey, &log);
+        measure_lists(run, &log);
         if (!run->first.host) {
             run->first = log.process;
             log.process = (struct process_info){0};

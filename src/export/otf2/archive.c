@@ -10,9 +10,8 @@
 #include "base/memory.h"
 #include "log/names.h"
 
-/* Readers hold one chunk of events for each location. A chunk of definitions must hold the largest
- * group, which has every rank in it. */
-enum { EVENT_CHUNK_SIZE = 1 << 20, DEFINITION_CHUNK_SIZE = 4 << 20 };
+/* Readers hold one chunk of events for each location. */
+enum { EVENT_CHUNK_SIZE = 1 << 20 };
 
 struct guard {
     jmp_buf escape;
@@ -76,13 +75,24 @@ static void free_chunks(void *unused, OTF2_FileType type, OTF2_LocationRef locat
     }
 }
 
-static void write_unguarded(const char *folder, void (*fill)(OTF2_Archive *, void *), void *context)
+/* A definition must fit one chunk, but a chunk is cleared for every location: small is fast. */
+static uint64_t definition_chunk_size(size_t longest_list)
+{
+    uint64_t size = OTF2_CHUNK_SIZE_MIN;
+
+    while (size < OTF2_CHUNK_SIZE_MAX && size < 10 * (uint64_t)longest_list + 4096)
+        size *= 2;
+    return size;
+}
+
+static void write_unguarded(const char *folder, size_t longest_list, archive_filler *fill,
+                            void *context)
 {
     static const OTF2_FlushCallbacks flushing = {.otf2_pre_flush = always_flush};
     static const OTF2_MemoryCallbacks memory = {allocate_chunk, free_chunks};
-    OTF2_Archive *archive =
-        OTF2_Archive_Open(folder, ARCHIVE_NAME, OTF2_FILEMODE_WRITE, EVENT_CHUNK_SIZE,
-                          DEFINITION_CHUNK_SIZE, OTF2_SUBSTRATE_POSIX, OTF2_COMPRESSION_NONE);
+    OTF2_Archive *archive = OTF2_Archive_Open(folder, ARCHIVE_NAME, OTF2_FILEMODE_WRITE,
+                                              EVENT_CHUNK_SIZE, definition_chunk_size(longest_list),
+                                              OTF2_SUBSTRATE_POSIX, OTF2_COMPRESSION_NONE);
 
     OTF2_Archive_SetFlushCallbacks(archive, &flushing, NULL);
     OTF2_Archive_SetMemoryCallbacks(archive, &memory, NULL);
@@ -92,8 +102,8 @@ static void write_unguarded(const char *folder, void (*fill)(OTF2_Archive *, voi
     OTF2_Archive_Close(archive);
 }
 
-int archive_write(const char *folder, void (*fill)(OTF2_Archive *archive, void *context),
-                  void *context, struct error *error)
+int archive_write(const char *folder, size_t longest_list, archive_filler *fill, void *context,
+                  struct error *error)
 {
     struct guard guard = {.error = error};
     volatile int result = -1;
@@ -101,10 +111,12 @@ int archive_write(const char *folder, void (*fill)(OTF2_Archive *archive, void *
     OTF2_Error_RegisterCallback(on_error, NULL);
     thread_guard = &guard;
     if (setjmp(guard.escape) == 0) {
-        write_unguarded(folder, fill, context);
+        write_unguarded(folder, longest_list, fill, context);
         result = 0;
     }
     thread_guard = NULL;
+    if (result != 0)
+        folder_truncate_files(folder);
     return result;
 }
 

@@ -277,7 +277,7 @@ int events_convert(const struct rank_log *log, const char *folder, struct local_
 {
     *local = (struct local_rank){0};
 
-    int result = archive_write(folder, fill_archive, &(struct job){log, local}, error);
+    int result = archive_write(folder, 0, fill_archive, &(struct job){log, local}, error);
 
     vector_each (thread, &local->threads) {
         char *path = events_path(folder, log->process.rank, thread->number);

@@ -295,9 +295,9 @@ int gather_archive(struct run *run, struct symbols *symbols, struct error *error
     folder_remove(gatherer.folder);
     definitions_open(&gatherer.table, run);
 
-    bool done = archive_write(gatherer.folder, fill_archive, &gatherer, error) == 0 &&
-                gatherer.result == 0 && check_archive(&gatherer) == 0 &&
-                replace_archive(&gatherer) == 0;
+    bool done =
+        archive_write(gatherer.folder, run->longest_list, fill_archive, &gatherer, error) == 0 &&
+        gatherer.result == 0 && check_archive(&gatherer) == 0 && replace_archive(&gatherer) == 0;
 
     if (gatherer.lost_records.count) {
         char *ranks = rank_list_text(&gatherer.lost_records);
