@@ -4,7 +4,8 @@ AM_CPPFLAGS = -D_GNU_SOURCE -include config.h -I$(srcdir)/src -I$(srcdir)/plugin
     -DBINDIR='"$(bindir)"' -DLIBDIR='"$(libdir)"' -DPKGLIBDIR='"$(pkglibdir)"' \
     -DPKGDATADIR='"$(pkgdatadir)"' -DSYSCONFDIR='"$(sysconfdir)"' \
     -DRECORDER_FILE='"recorder-openmpi.so"' \
-    $(ZLIB_CFLAGS) $(HWLOC_CFLAGS) $(LIBDW_CFLAGS) $(JANSSON_CFLAGS) $(OTF2_CFLAGS) $(MPI_CFLAGS)
+    $(ZLIB_CFLAGS) $(HWLOC_CFLAGS) $(LIBDW_CFLAGS) $(JANSSON_CFLAGS) $(OTF2_CFLAGS) $(MPI_CFLAGS) \
+    $(CMOCKA_CFLAGS)
 
 # Hidden, because a preloaded name can displace one of the application's.
 AM_CFLAGS = -std=gnu11 -pthread -fvisibility=hidden -ffunction-sections -fdata-sections $(WARNINGS)
@@ -148,6 +149,7 @@ recorder_openmpi_la_SOURCES = \
     plugin/mpi/transfer.c plugin/mpi/transfer.h \
     plugin/mpi/wrappers.h
 nodist_recorder_openmpi_la_SOURCES = wrappers.c
+recorder_openmpi_la_CFLAGS = $(AM_CFLAGS) -fexceptions
 recorder_openmpi_la_LIBADD = libinside.la $(MPI_LIBS)
 recorder_openmpi_la_LDFLAGS = $(LOADED_LDFLAGS)
 
@@ -168,6 +170,10 @@ pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = ranktrace.pc
 catalogdir = $(pkgdatadir)/metrics
 dist_catalog_DATA = metrics/generic.metrics
+dist_man_MANS = doc/ranktrace.1 doc/ranktrace-run.1 doc/ranktrace-report.1 doc/ranktrace-merge.1 \
+    doc/ranktrace_begin.3
+dist_doc_DATA = doc/architecture.md doc/log-format.md doc/metrics.md doc/performance.md \
+    doc/report.md doc/testing.md doc/trace.md doc/tracing.md
 
 # Nothing links with these libraries.
 install-exec-hook:
@@ -175,5 +181,7 @@ install-exec-hook:
 uninstall-hook:
 	rm -f '$(DESTDIR)$(libdir)/libranktrace.so' '$(DESTDIR)$(pkglibdir)/recorder-openmpi.so'
 
-EXTRA_DIST = $(GENERATOR) tools/demo/stencil.c
+EXTRA_DIST = LICENSE README.md $(GENERATOR) tools/quickstart tools/demo/stencil.c
 CLEANFILES = mpi.i functions.def wrappers.c
+
+include tests/Makefile.inc

@@ -68,5 +68,9 @@ AS_IF([test -z "$mpi_soname"],
       [AC_MSG_ERROR([cannot link a program with a shared MPI library; see config.log])])
 AC_DEFINE_UNQUOTED([MPI_SONAME], ["$mpi_soname"], [The MPI library that the recorder is for.])
 
+dnl For the tests only. The system's own Python is the one that has the distribution's modules.
+AC_ARG_VAR([PYTHON], [a Python 3 with pytest, for the tests])
+AC_PATH_PROG([PYTHON], [python3], [python3], [/usr/bin$PATH_SEPARATOR$PATH])
+
 AC_CONFIG_FILES([Makefile ranktrace.pc:plugin/preload/ranktrace.pc.in])
 AC_OUTPUT

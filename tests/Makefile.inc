@@ -1,0 +1,54 @@
+# Included by the top Makefile.am.
+
+UNIT_TESTS = tests/unit/analysis tests/unit/base tests/unit/counters tests/unit/event \
+    tests/unit/metric tests/unit/recorder
+MPI_TESTS = \
+    tests/mpi/test_applications.py \
+    tests/mpi/test_checker.py \
+    tests/mpi/test_command.py \
+    tests/mpi/test_counts.py \
+    tests/mpi/test_guest.py \
+    tests/mpi/test_hosts.py \
+    tests/mpi/test_messages.py \
+    tests/mpi/test_regions.py \
+    tests/mpi/test_sites.py \
+    tests/mpi/test_survival.py
+
+TESTS = $(MPI_TESTS)
+TEST_EXTENSIONS = .py
+PY_LOG_COMPILER = $(srcdir)/tests/run-pytest
+
+if HAVE_CMOCKA
+check_LTLIBRARIES = libunit.la
+libunit_la_SOURCES = tests/unit/unit.c tests/unit/unit.h
+libunit_la_LIBADD = libafter.la $(CMOCKA_LIBS)
+check_PROGRAMS = $(UNIT_TESTS)
+LDADD = libunit.la
+TESTS += $(UNIT_TESTS)
+endif
+
+# End-to-end tests use an installation, and not at the place that it was configured for.
+STAGE = $(abs_builddir)/stage
+AM_TESTS_ENVIRONMENT = export PYTHON='$(PYTHON)' RANKTRACE_TEST_BINDIR='$(STAGE)$(bindir)' \
+    RANKTRACE_TEST_LIBDIR='$(STAGE)$(libdir)' RANKTRACE_TEST_INCLUDEDIR='$(STAGE)$(includedir)';
+
+check_DATA = stage
+stage: all
+	$(AM_V_GEN)$(MAKE) -s install DESTDIR='$(STAGE)' > stage.log 2>&1 || { cat stage.log; false; }
+
+bench: stage
+	@$(AM_TESTS_ENVIRONMENT) $(PYTHON) -B $(srcdir)/tests/bench/bench.py $(FIGURES)
+
+# Needs the packages of tests/beds/packages; the bed is set up on first use.
+check-pmu: stage
+	@$(AM_TESTS_ENVIRONMENT) $(srcdir)/tests/run-pytest $(srcdir)/tests/mpi/emulated_pmu.py \
+	    > check-pmu.log 2>&1; status=$$?; cat check-pmu.log; exit $$status
+
+.PHONY: stage bench check-pmu
+
+clean-local:
+	rm -rf stage stage.log check-pmu.log
+distclean-local:
+	rm -rf arm-bed
+
+EXTRA_DIST += tests/beds tests/bench tests/mpi tests/samples tests/run-pytest tests/tally

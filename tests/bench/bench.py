@@ -1,0 +1,176 @@
+"""`make bench`: ranktrace's cost beside a bare run and EZTrace.
+
+    make bench [FIGURES='call_cost hpcc']
+
+The tools take turns, and each figure is a median, so the ratios hold on a noisy machine. A missed
+goal is printed as such; it is no failure.
+"""
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+COMMAND = Path(os.environ["RANKTRACE_TEST_BINDIR"]) / "ranktrace"
+LIBRARY = Path(os.environ["RANKTRACE_TEST_LIBDIR"]) / "libranktrace.so"
+HPCC_INPUT = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt")
+ENVIRONMENT = dict(
+    os.environ, OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1",
+    OMPI_MCA_pml="ob1", OMPI_MCA_btl="self,vader", OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+BARE, OURS, HARDWARE, EZTRACE = "bare", "ranktrace", "ranktrace, hardware counters", "EZTrace"
+
+
+class Bench:
+    def __init__(self, work):
+        self.work, self.scratch = work, work / "scratch"
+        for compiler, source in (("mpicc", "calls.c"), ("mpifort", "calls_f08.f90")):
+            subprocess.run([compiler, "-O2", "-g", HERE / source, "-o", work / Path(source).stem],
+                           check=True)
+        preload = ["-x", f"LD_PRELOAD={LIBRARY}", "-x", "RANKTRACE_OUTPUT=out"]
+        self.tools = {BARE: [], HARDWARE: preload, OURS: preload + ["-x", "RANKTRACE_METRICS=os"]}
+        if not self.has_hardware_counters():
+            del self.tools[HARDWARE]
+        if shutil.which("eztrace"):
+            self.tools[EZTRACE] = ["eztrace", "-t", "openmpi"]
+
+    def has_hardware_counters(self):
+        self.run(HARDWARE, 1, self.calls("null", 0))
+        report = subprocess.run([COMMAND, "report", "--format", "json", self.scratch / "out"],
+                                check=True, capture_output=True).stdout
+        return json.loads(report)["totals"]["setup"]["counts"]["instructions"] is not None
+
+    def calls(self, pattern, rounds, program="calls"):
+        return [self.work / program, pattern, str(rounds)]
+
+    def run(self, tool, ranks, command, inputs=None):
+        """Runs a job in a fresh folder, and returns its wall time and what it printed."""
+        shutil.rmtree(self.scratch, ignore_errors=True)
+        self.scratch.mkdir()
+        for name, text in (inputs or {}).items():
+            (self.scratch / name).write_text(text)
+        began = time.perf_counter()
+        job = subprocess.run(["mpirun", "-n", str(ranks), *self.tools[tool], *command], text=True,
+                             cwd=self.scratch, env=ENVIRONMENT, capture_output=True, timeout=600)
+        seconds = time.perf_counter() - began
+        if job.returncode:
+            raise RuntimeError(f"{tool} failed on {command}:\n{job.stderr}")
+        results = [line.split()[1:] for line in job.stdout.splitlines() if line[:7] == "result "]
+        return dict(zip(("ns", "kib"), map(float, results[0] if results else ())), seconds=seconds)
+
+    def interleave(self, repeats, measure, without=None):
+        """One list of measure(tool) for each tool."""
+        samples = {tool: [] for tool in self.tools if tool != without}
+        for repeat in range(repeats):
+            for tool in sorted(samples, reverse=repeat % 2):
+                samples[tool].append(measure(tool))
+        return samples
+
+    def bytes_in(self, *patterns):
+        return sum(path.stat().st_size for pattern in patterns
+                   for path in self.scratch.glob(pattern) if path.is_file())
+
+
+def added(samples):
+    """Each tool's median difference from the bare run of the same round."""
+    return {tool: statistics.median(one - bare for one, bare in zip(values, samples[BARE]))
+            for tool, values in samples.items() if tool != BARE}
+
+
+def show(title, figures, unit, goal=None, bare=None):
+    print(f"\n{title}" + (f" (bare: {bare})" if bare else ""))
+    for tool, value in figures.items():
+        print(f"  {tool:30} {value:10.{1 if unit != 'x bare' else 2}f} {unit}")
+    if goal is not None:
+        print(f"  goal: at most {goal} {unit}: {'met' if figures[OURS] <= goal else 'MISSED'}")
+    sys.stdout.flush()
+
+
+def show_against_eztrace(title, samples, goal):
+    figures = added(samples)
+    show(title, figures, "ns", bare=f"{statistics.median(samples[BARE]):.1f} ns")
+    if EZTRACE not in figures:
+        print("  EZTrace is not installed, so there is no ratio")
+    elif goal:
+        ratio = figures[OURS] / figures[EZTRACE]
+        verdict = "met" if ratio <= goal else "MISSED"
+        print(f"  goal: at most {goal} x EZTrace's: {ratio:.2f}, {verdict}")
+
+
+def call_cost(bench):
+    samples = bench.interleave(7, lambda tool: bench.run(tool, 1, bench.calls("null", 10**6))["ns"])
+    show_against_eztrace("Added time per call, Send and Recv to MPI_PROC_NULL, from C", samples, 0.2)
+
+
+def fortran_call_cost(bench):
+    command = bench.calls("null", 10**6, "calls_f08")
+    samples = bench.interleave(5, lambda tool: bench.run(tool, 1, command)["ns"], without=EZTRACE)
+    show("The same from mpi_f08, on which EZTrace 2.0 aborts", added(samples), "ns",
+         bare=f"{statistics.median(samples[BARE]):.1f} ns")
+
+
+def latency(bench):
+    command = bench.calls("pingpong", 400000)
+    samples = bench.interleave(15, lambda tool: bench.run(tool, 2, command)["ns"])
+    show_against_eztrace("Added latency, 8-byte ping-pong", samples, 0.25)
+
+
+def hpcc(bench):
+    if not (shutil.which("hpcc") and HPCC_INPUT.exists()):
+        print("\nhpcc is not installed")
+        return
+    lines = HPCC_INPUT.read_text().splitlines(keepends=True)
+    lines[10] = "1" + lines[10][1:]  # a grid of 1 x 2; N is 1000 already
+    inputs = {"hpccinf.txt": "".join(lines)}
+    samples = bench.interleave(15, lambda tool: bench.run(tool, 2, ["hpcc"], inputs)["seconds"])
+    ratios = {tool: statistics.median(one / bare for one, bare in zip(values, samples[BARE]))
+              for tool, values in samples.items() if tool != BARE}
+    show("hpcc, N=1000 on 2 ranks, whole job with conversion", ratios, "x bare", 1.25,
+         f"{statistics.median(samples[BARE]):.2f} s")
+
+
+def sizes(bench):
+    rounds, logs, traces = 500000, {}, {}
+    for tool in sorted(set(bench.tools) - {BARE}):
+        bench.run(tool, 2, bench.calls("pingpong", rounds))
+        if tool != EZTRACE:
+            logs[tool] = bench.bytes_in("out/raw/*") / (4 * rounds)
+        traces[tool] = bench.bytes_in("**/*.evt", "**/*.def", "**/*.otf2") / (4 * rounds)
+    show("Log size per ping-pong call", logs, "bytes", 10)
+    show("OTF2 size per ping-pong call, with tag 0", traces, "bytes", 45)
+
+
+def memory(bench):
+    for calls in (10**6, 10**7):
+        command = bench.calls("null", calls // 2)
+        samples = bench.interleave(3, lambda tool: bench.run(tool, 1, command)["kib"] / 1024)
+        show(f"Added memory per rank, {calls // 10**6}M calls", added(samples), "MB", 8)
+
+
+def empty_job(bench):
+    command = bench.calls("null", 0)
+    samples = bench.interleave(15, lambda tool: bench.run(tool, 2, command)["seconds"] * 1000)
+    show("Added time for an empty job of 2 ranks", added(samples), "ms", 60,
+         f"{statistics.median(samples[BARE]):.0f} ms")
+
+
+FIGURES = (call_cost, fortran_call_cost, latency, hpcc, sizes, memory, empty_job)
+
+
+def main(*wanted):
+    # Beside the build, so that logs go to a disk and not to a /tmp that may be memory.
+    with tempfile.TemporaryDirectory(prefix="bench-", dir=".") as work:
+        bench = Bench(Path(work).resolve())
+        print("ranktrace counts page faults, context switches and CPU time."
+              + ("" if HARDWARE in bench.tools else " This machine has no hardware counters."))
+        for figure in FIGURES:
+            if not wanted or figure.__name__ in wanted:
+                figure(bench)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,75 @@
+/* calls PATTERN ROUNDS: prints the nanoseconds for one call (null) or one way (pingpong),
+ * and the rank's peak memory in KiB. */
+#include <mpi.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { BATCHES = 20, TAG = 0 };
+
+static int rank;
+static double data[4];
+
+static void null_round(void)
+{
+    MPI_Send(data, 1, MPI_DOUBLE, MPI_PROC_NULL, TAG, MPI_COMM_WORLD);
+    MPI_Recv(data, 1, MPI_DOUBLE, MPI_PROC_NULL, TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+}
+
+static void pingpong_round(void)
+{
+    for (int sender = 0; sender < 2; sender++) {
+        if (rank == sender)
+            MPI_Send(data, 1, MPI_DOUBLE, 1 - rank, TAG, MPI_COMM_WORLD);
+        else
+            MPI_Recv(data, 1, MPI_DOUBLE, 1 - rank, TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    }
+}
+
+static long peak_kib(void)
+{
+    FILE *status = fopen("/proc/self/status", "re");
+    char line[256];
+    long peak = -1;
+
+    while (status && fgets(line, sizeof line, status))
+        if (strncmp(line, "VmHWM:", 6) == 0)
+            peak = strtol(line + 6, NULL, 10);
+    if (status)
+        fclose(status);
+    return peak;
+}
+
+static int compare(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+int main(int argc, char **argv)
+{
+    if (argc != 3)
+        return 2;
+
+    void (*round)(void) = strcmp(argv[1], "null") == 0 ? null_round : pingpong_round;
+    long rounds = strtol(argv[2], NULL, 10) / BATCHES;
+    double seconds[BATCHES];
+
+    MPI_Init(&argc, &argv);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+
+    /* The median batch leaves out what the machine's other work did to a few. A batch is long
+     * enough to include its share of the writing of logs. */
+    for (int batch = 0; batch < BATCHES; batch++) {
+        double began = MPI_Wtime();
+
+        for (long i = 0; i < rounds; i++)
+            round();
+        seconds[batch] = MPI_Wtime() - began;
+    }
+    qsort(seconds, BATCHES, sizeof *seconds, compare);
+    MPI_Finalize();
+    if (rank == 0)
+        printf("result %.2f %ld\n", rounds ? seconds[BATCHES / 2] / (double)rounds / 2 * 1e9 : 0,
+               peak_kib());
+    return 0;
+}

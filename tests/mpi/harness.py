@@ -1,0 +1,126 @@
+"""Builds the test programs, runs them under an installed ranktrace, and reads the results."""
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+from functools import cached_property
+from pathlib import Path
+
+import pytest
+
+from otf2check import Trace
+
+TESTS = Path(__file__).resolve().parent.parent
+PROGRAMS = TESTS / "mpi/programs"
+DATA = TESTS.parent.parent / "shared/data"
+
+# `make check` installs into a folder of the build, and names its parts here.
+COMMAND = Path(os.environ["RANKTRACE_TEST_BINDIR"]) / "ranktrace"
+LIBRARY = Path(os.environ["RANKTRACE_TEST_LIBDIR"]) / "libranktrace.so"
+INCLUDE = Path(os.environ["RANKTRACE_TEST_INCLUDEDIR"])
+
+ENVIRONMENT = {
+    **{name: value for name, value in os.environ.items() if not name.startswith("RANKTRACE_")},
+    "OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,vader", "OMPI_MCA_mpi_yield_when_idle": "1",
+    "OMPI_MCA_rmaps_base_oversubscribe": "1", "OMPI_MCA_odls_base_sigkill_timeout": "0",
+    "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "XDG_CONFIG_HOME": "/nonexistent",
+}
+ABOUT_THE_MACHINE = re.compile("cannot count (instructions|cache-m|branch-m)|several system calls")
+
+
+def execute(*command, cwd=None, env=None, status=0, timeout=120):
+    """Runs a command to its end. With status=None, any exit status will do."""
+    with subprocess.Popen([os.fsencode(word) if not isinstance(word, int) else str(word)
+                           for word in command], cwd=cwd, env={**ENVIRONMENT, **(env or {})},
+                          stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE,
+                          encoding="utf-8", errors="surrogateescape",
+                          start_new_session=True) as process:
+        try:
+            process.out, process.err = process.communicate(timeout=timeout)
+        except subprocess.TimeoutExpired:
+            os.killpg(process.pid, signal.SIGTERM)
+            raise
+    assert status is None or process.returncode == status, process.out + process.err
+    return process
+
+
+def need(program):
+    if not shutil.which(program):
+        pytest.skip(f"{program} is not installed")
+
+
+def need_namespaces():
+    if execute("unshare", "--mount", "--net", "true", status=None).returncode:
+        pytest.skip("needs root, to make namespaces")
+
+
+def need_perf_event(run):
+    if any("several system calls" in notice for notice in run.report["notices"]):
+        pytest.skip("perf_event_open is not permitted here")
+
+
+def site(source, mark):
+    """FILE:LINE of the line that has the comment @mark."""
+    lines = (PROGRAMS / source).read_text().splitlines()
+    found = [number for number, line in enumerate(lines, 1) if re.search(f"@{mark}\\b", line)]
+    assert len(found) == 1
+    return f"{source}:{found[0]}"
+
+
+def gap(source, start, end):
+    return f"{site(source, start)} -> {site(source, end)}"
+
+
+def preload(folder="out", library=LIBRARY):
+    return ["-x", f"LD_PRELOAD={library}", "-x", f"RANKTRACE_OUTPUT={folder}"]
+
+
+def said(process):
+    """What ranktrace printed, less the notes that this machine causes in every run."""
+    return [line for line in process.err.splitlines()
+            if line.startswith("ranktrace: ") and not ABOUT_THE_MACHINE.search(line)]
+
+
+class Run:
+    """The folder that a job left."""
+
+    def __init__(self, folder, job=None):
+        self.folder, self.job = folder, job
+
+    @cached_property
+    def report(self):
+        return json.loads(execute(COMMAND, "report", "--format", "json", self.folder).out)
+
+    @cached_property
+    def trace(self):
+        return Trace(self.folder / "traces.otf2")
+
+    def region(self, name):
+        found = [region for region in self.report["regions"] if region["name"] == name]
+        assert len(found) == 1, [region["name"] for region in self.report["regions"]]
+        return found[0]
+
+    def regions(self, kind):
+        return {region["name"]: region for region in self.report["regions"]
+                if region["kind"] == kind}
+
+    def calls(self):
+        return {name: region["calls"] for name, region in self.regions("mpi").items()}
+
+    def merged(self):
+        return Run(self.folder, execute(COMMAND, "merge", self.folder))
+
+    def checked(self):
+        """The run is whole, and its trace and its report tell of the same calls."""
+        assert self.report["complete"]
+        assert self.trace.check_whole().calls() == self.calls()
+        return self
+
+    def python_events(self):
+        """How many events python3-otf2 finds."""
+        otf2 = pytest.importorskip("otf2")
+        with otf2.reader.open(str(self.folder / "traces.otf2")) as trace:
+            return sum(1 for _ in trace.events)

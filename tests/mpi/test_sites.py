@@ -1,0 +1,71 @@
+"""Call sites point into the application, from every language, and stay true."""
+import os
+import re
+import shutil
+
+import pytest
+
+from harness import said, site
+
+
+def story(run):
+    """What each rank did, less times and places."""
+    trace = run.checked().trace
+    return {
+        "output": run.job.out,
+        "visits": [[visit.name for visit in trace.visits
+                    if visit.location == rank and visit.kind != "compute"] for rank in range(2)],
+        "messages": sorted((send.comm, send.sender, send.receiver, send.tag, send.length)
+                           for send in trace.sends),
+        "collectives": sorted((part.comm, part.rank, part.operation, part.root, part.sent,
+                               part.received) for part in trace.collectives),
+        "groups": trace.groups,
+    }
+
+
+@pytest.mark.parametrize("binding", ["MPIF_H", "MPI_MODULE", "F08"])
+def test_fortran_gives_what_c_gives(build, traced, binding):
+    program = build("twin.F90", f"-D{binding}", "-fallow-argument-mismatch", "-w")
+    run = traced(2, program)
+    assert story(run) == story(traced(2, build("twin.c"), out="c"))
+    assert run.job.out == "sum 3\n" * 2
+    places = [place for region in run.regions("mpi").values() for place in region["by_site"]]
+    assert {os.path.basename(place["file"]) for place in places} == {"twin.F90"}
+    assert {place["name"]: place["calls"] for place in run.region("MPI_Barrier")["by_site"]} == \
+        {site("twin.F90", "one"): 6, site("twin.F90", "other"): 6}
+    assert set(traced(2, program, options=["--pcontrol", "ipm"], out="ipm").regions("user")) == \
+        {"loop"}
+
+
+def barrier_site(run):
+    place, = run.region("MPI_Barrier")["by_site"]
+    return place
+
+
+def test_cxx_names_are_demangled_and_exceptions_pass(build, traced):
+    run = traced(1, build("throwing.cpp")).checked()
+    place = barrier_site(run)
+    assert place["function"] == "solver::Grid::synchronize(int)"
+    assert place["name"] == site("throwing.cpp", "barrier") and place["calls"] == 5
+    assert {visit.site for visit in run.trace.named("MPI_Barrier")} == {place["name"]}
+
+
+@pytest.mark.parametrize("flag, pattern", [("-g0", r"solver::Grid::synchronize\+0x[0-9a-f]+"),
+                                           ("-s", r"throwing\+0x[0-9a-f]+")])
+def test_without_debug_information(build, traced, flag, pattern):
+    place = barrier_site(traced(1, build("throwing.cpp", flag)))
+    assert re.fullmatch(pattern, place["name"]) and place["line"] is None
+
+
+@pytest.mark.parametrize("flags", [(), ("-Wl,--build-id=none",)], ids=["build-id", "no build-id"])
+def test_a_rebuild_cannot_falsify_sites(build, traced, tmp_path, flags):
+    shutil.copy(build("throwing.cpp", *flags), tmp_path / "app")
+    run = traced(1, "./app")
+    shutil.copy(build("throwing.cpp", "-O0", *flags), tmp_path / "app")
+    assert barrier_site(run.merged())["name"] == site("throwing.cpp", "barrier")
+
+    # As after a kill, when nothing has been looked up yet.
+    (run.folder / "raw/symbols").unlink()
+    again = run.merged()
+    assert re.fullmatch(r"app\+0x[0-9a-f]+", barrier_site(again)["name"])
+    assert any("app has been rebuilt since the run" in line for line in said(again.job))

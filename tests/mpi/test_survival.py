@@ -1,0 +1,140 @@
+"""Nothing is lost when a job dies, and no job dies of the tracer."""
+import os
+import tarfile
+
+import pytest
+
+from harness import COMMAND, LIBRARY, TESTS, Run, execute, need_namespaces, preload, said, site
+
+ROUNDS = 30000  # more than a window holds
+DONE = ["rank 0 is done", "rank 1 is done"]
+
+
+def calls(rounds, **more):
+    return {"MPI_Init": 2, "MPI_Send": 2 * rounds, "MPI_Recv": 2 * rounds, "MPI_Iprobe": 1000,
+            **{"MPI_" + name: count for name, count in more.items()}}
+
+
+@pytest.mark.parametrize("how, rounds", [("kill", ROUNDS), ("abort", 50), ("segv", 50), ("exit", 50)])
+def test_every_completed_call_survives(build, traced, how, rounds):
+    run = traced(2, build("dying.c"), how, rounds, options=["-m", "os"], status=None)
+    assert run.job.returncode == {"kill": 137, "segv": 139}.get(how, 3)
+    expected = calls(rounds, **({"Abort": 1} if how == "abort" else {}))
+    assert run.calls() == expected and run.report["complete"] is False
+    assert f"rank 1: last seen inside MPI_Recv at {site('dying.c', 'stuck')}" in run.report["notices"]
+    assert run.region("doomed")["seconds"] > run.region("MPI_Recv")["seconds"]
+    assert "incomplete" in execute(COMMAND, "report", run.folder).out
+
+    trace = run.merged().trace
+    trace.check_messages()
+    assert trace.calls() == expected and len(trace.sends) == 2 * rounds
+    assert trace.properties["RANKTRACE::COMPLETE"] == "false"
+
+
+def test_a_profile_survives_too(build, traced):
+    run = traced(2, build("dying.c"), "kill", 50, options=["--mode", "profile"], status=137)
+    assert run.calls() == calls(50)
+
+
+def on_small_disk(tmp_path, size, *command):
+    """Runs a job whose folder is on a disk of that size, and copies the folder out."""
+    need_namespaces()
+    (tmp_path / "disk").mkdir()
+    script = f'mount -t tmpfs -o size={size} small disk && "$@" && cp -r disk/. .'
+    return execute("unshare", "--mount", "sh", "-c", script, "sh", "mpirun", "-n", 2,
+                   *preload("disk/out"), "-x", "RANKTRACE_METRICS=os", *command, cwd=tmp_path)
+
+
+@pytest.mark.parametrize("size", ["4k", "64k", "500k"])
+def test_a_disk_without_room_for_the_windows(build, tmp_path, size):
+    job = on_small_disk(tmp_path, size, build("dying.c"), "live", 50)
+    assert sorted(job.out.splitlines()) == DONE
+    assert 1 <= sum("No space left" in line and "untraced" in line for line in said(job)) <= 2
+
+
+def test_a_disk_that_fills_up_keeps_the_summary(build, tmp_path):
+    job = on_small_disk(tmp_path, "1200k", build("dying.c"), "live", 100000)
+    assert sorted(job.out.splitlines()) == DONE
+    assert sum("the trace ends here" in line for line in said(job)) == 1
+    run = Run(tmp_path / "out")
+    assert run.calls() == calls(100000, Finalize=2) and run.report["complete"]
+    trace = run.merged().trace
+    assert 0 < trace.calls()["MPI_Send"] < 200000
+    assert trace.properties["OTF2::MPI_COMMUNICATION_COMPLETE"] == "false"
+
+
+def test_a_disk_too_small_for_the_trace_leaves_no_half_of_one(build, tmp_path):
+    job = on_small_disk(tmp_path, "2M", build("dying.c"), "live", 20000)
+    assert sum("cannot write the trace" in line for line in said(job)) == 1
+    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["raw", "summary.txt"]
+    assert Run(tmp_path / "out").merged().checked().calls() == calls(20000, Finalize=2)
+
+
+def test_a_file_size_limit_raises_no_signal(build, tmp_path):
+    """The limit starts after MPI_Init's own files, which are larger."""
+    job = execute("mpirun", "-n", 1, "--mca", "btl", "self", "prlimit", "--fsize=600000", COMMAND,
+                  "run", "-o", "out", build("counts.c"), 1, 200000, cwd=tmp_path)
+    assert sum("File too large" in line and "trace ends here" in line for line in said(job)) == 1
+    assert Run(tmp_path / "out").calls()["MPI_Send"] == 200000
+
+
+@pytest.mark.parametrize("folder", ["/proc/nowhere", "file/out"])
+def test_an_unwritable_folder(build, tmp_path, folder):
+    (tmp_path / "file").touch()
+    job = execute("mpirun", "-n", 2, *preload(folder), build("dying.c"), "live", 50, cwd=tmp_path)
+    assert sorted(job.out.splitlines()) == DONE
+    message, = said(job)
+    assert f"cannot write to {folder}" in message and "untraced" in message
+
+
+@pytest.mark.parametrize("preloaded", [0, 1])
+def test_only_one_rank_preloaded(build, tmp_path, preloaded):
+    parts = [["-n", 1, *(["env", f"LD_PRELOAD={LIBRARY}", "RANKTRACE_OUTPUT=out"]
+                         if rank == preloaded else []), build("twin.c")] for rank in range(2)]
+    assert execute("mpirun", *parts[0], ":", *parts[1], cwd=tmp_path).out == "sum 3\n" * 2
+    run = Run(tmp_path / "out")
+    assert (run.report["ranks"], run.report["ranks_recorded"]) == (2, 1)
+    assert not run.report["complete"]
+    assert {visit.location for visit in run.trace.visits} == {preloaded}
+    assert run.python_events() == run.trace.position
+
+
+def test_no_run_overwrites_or_joins_another(build, traced, tmp_path):
+    first = traced(2, build("dying.c"), "live", 1)
+    second = traced(2, build("dying.c"), "live", 2)
+    assert f"ranktrace: {first.folder} holds another run; this one goes to {first.folder}.2" in \
+        said(second.job)
+    assert first.calls()["MPI_Send"] == 2 and Run(tmp_path / "out.2").calls()["MPI_Send"] == 4
+    os.replace(tmp_path / "out.2/raw/rank-1.log", first.folder / "raw/rank-1.log")
+    for command in "merge", "report":
+        assert "different runs" in execute(COMMAND, command, first.folder, status=1).err
+
+
+def test_damage_costs_only_the_damaged_chunk(build, traced):
+    run = traced(2, build("dying.c"), "live", 2 * ROUNDS, options=["-m", "os"])
+    with open(run.folder / "raw/rank-0.log", "r+b") as log:
+        log.seek(300000)
+        log.write(b"\xff" * 8)
+    again = run.merged()
+    assert any("rank 0: the trace lacks records" in line for line in said(again.job))
+    sends = [send.sender for send in again.trace.sends]
+    assert sends.count(1) == 2 * ROUNDS > sends.count(0) > ROUNDS
+    assert again.trace.calls()["MPI_Finalize"] == 2
+
+
+def test_a_newer_format_is_refused(build, traced):
+    run = traced(1, build("loop.c"), 1)
+    with open(run.folder / "raw/rank-0.log", "r+b") as log:
+        log.seek(8)
+        log.write(b"\x63")
+    assert "format version 99" in execute(COMMAND, "report", run.folder, status=1).err
+
+
+def test_format_1_still_opens(tmp_path):
+    """The samples are `twin`, and `dying kill 50`, on 2 ranks."""
+    with tarfile.open(TESTS / "samples/format-1.tar.gz") as samples:
+        samples.extractall(tmp_path)
+    whole, killed = Run(tmp_path / "whole").merged().checked(), Run(tmp_path / "killed").merged()
+    assert len(whole.trace.sends) == 8 and whole.region("loop")["calls"] == 2
+    assert whole.region("MPI_Allreduce")["by_site"][0]["name"].startswith("twin.c:")
+    assert killed.calls() == killed.trace.calls() == calls(50)

@@ -1,0 +1,113 @@
+#include "unit.h"
+
+#include "analysis/tally.h"
+#include "export/terminal.h"
+#include "run/timeline.h"
+
+TEST(ratios_come_from_sums_and_gaps_are_estimates)
+{
+    enum { A, B, RATIO };
+    struct count_sum one[] = {{.value = 10, .known = true}, {.value = 10, .known = true}};
+    struct count_sum other[] = {{.value = 90, .known = true}, {.value = 30, .known = true}};
+    struct count_sum blind[] = {{.missed_seconds = 2, .unseen_seconds = 2},
+                                {.value = 60, .known = true}};
+    struct sheet sheet = {0};
+    struct tally sum = {0};
+    struct columns columns;
+    struct readout readout;
+    struct error error;
+
+    sheet_add(&sheet, &(struct sheet_entry){.name = "a"}, &error);
+    sheet_add(&sheet, &(struct sheet_entry){.name = "b"}, &error);
+    sheet_add(&sheet, &(struct sheet_entry){.kind = SHEET_METRIC, .name = "r", .formula = "a / b"},
+              &error);
+    columns_open(&columns, &sheet);
+    readout_open(&readout, &sheet);
+
+    readout_compute(&readout, &(struct tally){.cpu_seconds = 2, .sums = blind}, &columns);
+    assert_near(readout_value(&readout, A), NAN, 0);
+    assert_near(readout_value(&readout, RATIO), NAN, 0);
+
+    tally_add(&sum, &(struct tally){.cpu_seconds = 1, .sums = one}, &columns);
+    tally_add(&sum, &(struct tally){.cpu_seconds = 1, .sums = other}, &columns);
+    readout_compute(&readout, &sum, &columns);
+    assert_near(readout_value(&readout, RATIO), 2.5, 0); /* the mean of the ratios is 2 */
+    assert_false(readout_is_estimate(&readout, RATIO));
+
+    tally_add(&sum, &(struct tally){.cpu_seconds = 2, .sums = blind}, &columns);
+    readout_compute(&readout, &sum, &columns);
+    assert_near(readout_value(&readout, A), 200, 0);
+    assert_near(readout_coverage(&readout, RATIO), 0.5, 0);
+    assert_true(readout_is_estimate(&readout, RATIO) && !readout_is_estimate(&readout, B));
+
+    readout_close(&readout);
+    tally_free(&sum);
+    vector_free(&columns.entries);
+    sheet_free(&sheet);
+}
+
+/* Node 0 ticks at 2 GHz. Node 1 ticks at 100 MHz, and took its first anchor a second later. */
+TEST(nodes_are_aligned_by_their_wall_clocks)
+{
+    const uint64_t second = 1000000000, day = 1800000000 * second;
+    struct run_node nodes[] = {
+        {.first_anchor = {9000 * second, second, day},
+         .last_anchor = {9020 * second, 11 * second, day + 10 * second}},
+        {.first_anchor = {5 * second, 70 * second, day + second},
+         .last_anchor = {6 * second, 80 * second, day + 11 * second}},
+    };
+    const struct run run = {.nodes = {nodes, 2, 2}};
+    uint64_t ticks = 5 * second + second / 2; /* six seconds into the run */
+
+    assert_int_equal(timeline_offset(&run, 0, ticks), 0);
+    assert_int_equal(ticks + timeline_offset(&run, 1, ticks), 9012 * second);
+    assert_int_equal(timeline_wall_ns(&run, 9012 * second), day + 6 * second);
+
+    /* A step of the wall clock does not change a node's rate. */
+    nodes[1].last_anchor.wall_ns += 3 * second;
+    assert_int_equal(ticks + timeline_offset(&run, 1, ticks), 9012 * second);
+}
+
+TEST(figures_are_short_and_true)
+{
+    const struct {
+        int line;
+        struct figure figure;
+        const char *text;
+    } cases[] = {
+        {__LINE__, figure_seconds(0.99996), "1.00 s"},
+        {__LINE__, figure_seconds(0.0123), "12.3 ms"},
+        {__LINE__, figure_seconds(86400), "86400 s"},
+        {__LINE__, figure_amount(99999), "99999"},
+        {__LINE__, figure_amount(999999), "1.00M"},
+        {__LINE__, figure_amount(0.001), "1.0e-03"},
+        {__LINE__, figure_amount(-2.5e9), "-2.50G"},
+        {__LINE__, figure_amount(NAN), "-"},
+        {__LINE__, figure_percent(1e-6), "<0.1%"},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        CHECK_AT(cases[i].line, strcmp(cases[i].figure.text, cases[i].text) == 0, "got %s",
+                 cases[i].figure.text);
+}
+
+TEST(ranks_are_listed_in_spans)
+{
+    uint32_t ranks[] = {0, 1, 2, 5, 7, 8};
+    char *text = rank_list_text(&(rank_list){ranks, COUNT_OF(ranks), COUNT_OF(ranks)});
+
+    assert_string_equal(text, "ranks 0-2, 5 and 7-8");
+    free(text);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(ratios_come_from_sums_and_gaps_are_estimates),
+        cmocka_unit_test(nodes_are_aligned_by_their_wall_clocks),
+        cmocka_unit_test(figures_are_short_and_true),
+        cmocka_unit_test(ranks_are_listed_in_spans),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

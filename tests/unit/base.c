@@ -1,0 +1,166 @@
+#include "unit.h"
+
+#include "base/install.h"
+#include "base/intern.h"
+#include "base/map.h"
+#include "base/number.h"
+#include "base/spawn.h"
+
+TEST(lists_split_outside_slashes)
+{
+    static const struct {
+        int line;
+        const char *text, *parts;
+    } cases[] = {
+        {__LINE__, "a, b,,c ", "a|b|c"},
+        {__LINE__, "cpu/event=1,umask=2/u,cycles", "cpu/event=1,umask=2/u|cycles"},
+        {__LINE__, "mem:0x10/8:w,msr/tsc/,mem:0x20/4", "mem:0x10/8:w|msr/tsc/|mem:0x20/4"},
+        {__LINE__, "GB/s,ipc", "GB/s|ipc"},
+        {__LINE__, "", ""},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        string_list list = {0};
+
+        list_split_names(&list, cases[i].text);
+
+        char *joined = list_join(&list, "|");
+
+        CHECK_AT(cases[i].line, strcmp(joined, cases[i].parts) == 0, "got %s", joined);
+        free(joined);
+        list_free(&list);
+    }
+}
+
+TEST(control_characters_and_bad_bytes_become_harmless)
+{
+    char text[] = "a\x1b[0m\n\xc3\xa9\xc2\x9b\xff\xe2\x80\xae\xc0\xaf\xe2\x82";
+    char *valid = text_to_utf8("\xed\xa0\x80ok\xf0\x9f\x99\x82");
+
+    text_make_printable(text);
+    assert_string_equal(text, "a?[0m?\xc3\xa9"
+                              "??"
+                              "?"
+                              "???"
+                              "??"
+                              "??");
+    assert_string_equal(valid, "\uFFFD\uFFFD\uFFFDok\xf0\x9f\x99\x82");
+    free(valid);
+}
+
+TEST(only_a_near_name_is_suggested)
+{
+    struct suggestion near = {.typed = "cyclse"}, far = {.typed = "xyz"};
+
+    for (int i = 0; i < 3; i++) {
+        suggestion_offer(&near, (const char *[]){"cs", "cycles", "ref-cycles"}[i]);
+        suggestion_offer(&far, "cycles");
+    }
+    assert_string_equal(suggestion_phrase(&near), "; did you mean 'cycles'?");
+    assert_string_equal(suggestion_phrase(&far), "");
+}
+
+TEST(numbers_are_whole_and_finite)
+{
+    char text[NUMBER_TEXT_SIZE];
+    uint64_t whole;
+    double value;
+
+    assert_true(number_parse("-1.5e3", &value) && value == -1500);
+    assert_true(number_parse_unsigned("010", &whole) && whole == 10);
+    assert_true(number_parse_unsigned("0xff", &whole) && whole == 255);
+    assert_false(number_parse("1,5", &value) || number_parse("nan", &value) ||
+                 number_parse("1e999", &value) || number_parse("", &value));
+    assert_false(number_parse_unsigned("-1", &whole) ||
+                 number_parse_unsigned("18446744073709551616", &whole));
+    assert_string_equal(number_format(0.1, text), "0.1");
+}
+
+TEST(a_map_agrees_with_an_array)
+{
+    static void *expected[300];
+    struct map map = {0};
+    uint64_t seed = 1;
+
+    for (int step = 0; step < 100000; step++) {
+        uintptr_t key = next_random(&seed) % COUNT_OF(expected);
+
+        assert_ptr_equal(map_get(&map, key * 4096, key % 3), expected[key]);
+        if (next_random(&seed) % 2) {
+            expected[key] = &expected[step % COUNT_OF(expected)];
+            assert_true(map_put(&map, key * 4096, key % 3, expected[key]));
+        } else {
+            assert_ptr_equal(map_remove(&map, key * 4096, key % 3), expected[key]);
+            expected[key] = NULL;
+        }
+    }
+    map_free(&map, NULL);
+}
+
+TEST(interned_keys_are_numbered_in_order)
+{
+    struct intern table = {0};
+
+    for (uint32_t i = 0; i < 2000; i++)
+        assert_int_equal(intern_add(&table, &(uint32_t){i % 1000 * 7}, 4), i % 1000);
+    assert_int_equal(intern_find(&table, &(uint32_t){1}, 4), INTERN_NONE);
+    intern_free(&table);
+}
+
+TEST(a_moved_installation_finds_its_parts)
+{
+    static const struct {
+        int line;
+        const char *own, *now, *wanted, *expected;
+    } cases[] = {
+        {__LINE__, "/opt/a/bin", "/b/bin", "/opt/a/share/x", "/b/share/x"},
+        {__LINE__, "/usr/lib/arch/x", "/s/usr/lib/arch/x", "/usr/bin", "/s/usr/bin"},
+        {__LINE__, "/usr/bin", "/s/usr/bin", "/etc", "/etc"},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        char *path = install_relocate(cases[i].own, cases[i].now, cases[i].wanted);
+
+        CHECK_AT(cases[i].line, strcmp(path, cases[i].expected) == 0, "got %s", path);
+        free(path);
+    }
+}
+
+static bool ask_too_much(void *reached)
+{
+    free(mem_resize(NULL, SIZE_MAX / 2, 4));
+    return *(bool *)reached = true;
+}
+
+TEST(a_guard_survives_lack_of_memory)
+{
+    bool reached = false;
+
+    assert_false(mem_guard(ask_too_much, &reached) || reached);
+}
+
+TEST(a_helper_runs_without_the_preload)
+{
+    setenv("LD_PRELOAD", "", 1);
+    assert_int_equal(spawn_and_wait((char *[]){"/bin/sh", "-c", "exit ${LD_PRELOAD+1}7", NULL}, -1),
+                     7);
+    assert_int_equal(spawn_and_wait((char *[]){"/bin/sh", "-c", "kill -9 $$", NULL}, -1), 137);
+    assert_true(spawn_and_wait((char *[]){"/nonexistent", NULL}, -1) < 0);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(lists_split_outside_slashes),
+        cmocka_unit_test(control_characters_and_bad_bytes_become_harmless),
+        cmocka_unit_test(only_a_near_name_is_suggested),
+        cmocka_unit_test(numbers_are_whole_and_finite),
+        cmocka_unit_test(a_map_agrees_with_an_array),
+        cmocka_unit_test(interned_keys_are_numbered_in_order),
+        cmocka_unit_test(a_moved_installation_finds_its_parts),
+        cmocka_unit_test(a_guard_survives_lack_of_memory),
+        cmocka_unit_test(a_helper_runs_without_the_preload),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

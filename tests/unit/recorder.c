@@ -1,0 +1,254 @@
+/* The recorder, the log and its reader together, without MPI. */
+#include "unit.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "export/merge.h"
+#include "log/names.h"
+#include "log/steps.h"
+#include "record/details.h"
+#include "record/fold.h"
+#include "record/phases.h"
+#include "record/wishes.h"
+
+/* So many that the ledger has to grow, and edges' numbers outgrow the first byte. */
+enum { FUNCTIONS = 60, CALLS = 60000 };
+
+static struct function functions[FUNCTIONS];
+static struct process process;
+static struct recorder *recorder;
+static char *folder;
+
+static int start(void **state)
+{
+    static int runs;
+    struct wishes wishes = {0};
+    struct error error;
+
+    (void)state;
+    folder = mem_printf("%s/%d", scratch_folder(), runs++);
+    process = (struct process){
+        .settings = {.output = folder, .fold_gap_ns = 1000000},
+        .first_anchor = clock_anchor_now(CLOCK_KIND_SYSTEM),
+        .command_path = "/nonexistent",
+    };
+    for (int i = 0; i < FUNCTIONS; i++)
+        functions[i].name = "MPI_Something";
+    sheet_add(&wishes.sheet, &(struct sheet_entry){.name = "page-faults"}, &error);
+    event_source_open(&wishes.source, "/sys");
+    wishes_plan(&wishes, &process.settings, &process.plan);
+    wishes_free(&wishes);
+    recorder = mem_new(struct recorder);
+    return !recorder_open(recorder, &process) || !process_open(&process, 0, 1, 0) ||
+           recorder_attach(recorder) != 0;
+}
+
+static int stop(void **state)
+{
+    (void)state;
+    recorder_close(recorder);
+    log_close(&process.log);
+    plan_free(&process.plan);
+    process_info_free(&process.info);
+    run_folder_free(&process.folder);
+    free(recorder);
+    free(folder);
+    return 0;
+}
+
+static struct envelope random_envelope(uint64_t *seed)
+{
+    struct envelope envelope = {0};
+
+    envelope.comm = next_random(seed) % 2;
+    envelope.peer = next_random(seed) % 3 * 70000;
+    envelope.tag = next_random(seed) % 2 * INT32_MAX;
+    envelope.bytes = 1ULL << next_random(seed) % 44;
+    return envelope;
+}
+
+/* Each function has one site. */
+static void enter(uint64_t function)
+{
+    recorder_enter(recorder, &functions[function % FUNCTIONS],
+                   (struct caller){.address = (uintptr_t)enter + 1});
+}
+
+static void record_calls(int calls)
+{
+    uint64_t seed = 1;
+
+    for (int call = 1; call <= calls; call++) {
+        enter(next_random(&seed));
+        detail_message(recorder, OP_SEND_POSTED, random_envelope(&seed), call);
+        recorder_leave(recorder);
+    }
+}
+
+/* Returns how many calls come back, after checking each against what was recorded. */
+static int read_calls(bool with_window)
+{
+    struct step_reader *reader = mem_new(struct step_reader);
+    uint64_t seed = 1, now = 0, totals = 0;
+    struct rank_log log;
+    struct error error;
+    int calls = 0;
+
+    assert_int_equal(rank_log_open(&log, folder, 0, (uint32_t[]){0}, with_window, &error), 0);
+    assert_false(log.damaged);
+    step_reader_open(reader, &log, &log.threads.items[0]);
+    for (const struct step *step; (step = step_reader_next(reader));) {
+        next_random(&seed);
+
+        struct envelope envelope = random_envelope(&seed);
+        const struct detail *detail = step->details.items + (step->details.items->op == OP_FLUSH);
+
+        assert_int_equal(detail->op, OP_SEND_POSTED);
+        assert_int_equal(detail->request, ++calls);
+        assert_true(detail->comm == envelope.comm && detail->peer == envelope.peer &&
+                    detail->tag == envelope.tag && detail->sent == envelope.bytes);
+        now = step->left_at;
+    }
+    vector_each (edge, &log.threads.items[0].ledger.edges)
+        totals += (*edge)->calls;
+    assert_false(reader->damaged);
+    assert_int_equal(totals, calls);
+    assert_true(!calls || now == ledger_ended_at(&log.threads.items[0].ledger));
+    step_reader_close(reader);
+    rank_log_close(&log);
+    free(reader);
+    return calls;
+}
+
+TEST(calls_come_back_whenever_the_process_ends)
+{
+    assert_int_equal(read_calls(true), 0);
+    record_calls(CALLS);
+    assert_true(recorder->window.segment_count > 1 && recorder->window.header->sequence > 1);
+    assert_int_equal(read_calls(true), CALLS);
+
+    /* As if killed after the last records were appended, with the window still there. */
+    assert_true(recorder_save(recorder));
+    assert_int_equal(read_calls(true), CALLS);
+    assert_int_equal(read_calls(false), CALLS);
+}
+
+/* In loops and out of them, with guesses right and wrong. */
+TEST(each_gap_is_charged_to_its_own_edge)
+{
+    enum { SITES = 4 };
+    uint64_t expected[SITES][SITES] = {{0}}, seed = 3, from = SITES - 1;
+
+    for (int site = 0; site < SITES; site++) { /* so that site i is function i */
+        enter(site);
+        recorder_leave(recorder);
+        if (site)
+            expected[site - 1][site]++;
+    }
+    for (int run = 0; run < 500; run++) {
+        uint64_t to = next_random(&seed) % SITES;
+
+        for (uint64_t calls = 1 + next_random(&seed) % 3; calls; calls--, from = to) {
+            enter(to);
+            recorder_leave(recorder);
+            expected[from][to]++;
+        }
+    }
+    for (int i = 0; i < SITES * SITES; i++) {
+        const struct edge *edge = map_get(&recorder->sites.edges, i / SITES, i % SITES);
+
+        assert_int_equal(edge->totals->gaps, expected[i / SITES][i % SITES]);
+    }
+}
+
+TEST(a_call_that_never_returned_is_left_out)
+{
+    record_calls(10);
+    enter(0);
+    detail_request(recorder, OP_SEND_DONE, 1);
+    recorder_commit(recorder, recorder->cursor);
+    recorder->edge->totals->gap_ticks -= recorder->entered - recorder->last;
+    assert_int_equal(read_calls(true), 10);
+}
+
+/* Damages a few bytes, half of the time near `hot`. Returns a copy of what was there. */
+static char *damage(const char *path, size_t hot, size_t *size, uint64_t *seed)
+{
+    struct error error;
+    char *data = file_read(path, 1 << 24, size, &error), *original = mem_copy(data, *size);
+
+    for (uint64_t count = 1 + next_random(seed) % 4; count; count--) {
+        size_t at = next_random(seed) % 2 ? hot + next_random(seed) % 600 : next_random(seed) % 900;
+
+        data[at % *size] = (char)next_random(seed);
+    }
+    file_replace(path, data, next_random(seed) % 8 ? *size : next_random(seed) % *size, &error);
+    free(data);
+    return original;
+}
+
+/* The window has no checksum, so this reaches every check of the readers. */
+TEST(damaged_files_never_crash_a_merge)
+{
+    char *paths[] = {mem_printf("%s/" LOG_FILE, folder, 0),
+                     mem_printf("%s/" WINDOW_FILE, folder, 0, 0)};
+    struct results results;
+    struct error error;
+    uint64_t seed = 7;
+    int merged = 0;
+
+    phase_begin(recorder, "phase", 5);
+    record_calls(3);
+    for (int poll = 0; poll < 9; poll++) {
+        enter(poll % 2);
+        fold_leave(recorder);
+    }
+    phase_end(recorder, NULL, 0);
+    for (int round = 0; round < 600; round++) {
+        const char *path = paths[round % 4 > 0];
+        size_t size;
+        char *original = damage(path, WINDOW_RECORDS_END, &size, &seed);
+
+        error.text[0] = '\0';
+        if (merge_all(folder, &results, &error) > 0) {
+            results_close(&results);
+            merged++;
+        } else {
+            assert_true(error.text[0]);
+        }
+        file_replace(path, original, size, &error);
+        free(original);
+    }
+    assert_in_range(merged, 300, 599);
+    free(paths[0]);
+    free(paths[1]);
+}
+
+TEST(numbers_survive_their_encodings)
+{
+    for (int bit = 0; bit < 64; bit++) {
+        for (uint64_t value = (1ULL << bit) - 1; value <= 1ULL << bit; value++) {
+            uint8_t bytes[3 * NUMBER_MAX_BYTES];
+            struct decoder in = {.at = bytes,
+                                 .end = encode_ticks(encode_number(bytes, value), value)};
+
+            assert_true(get_number(&in) == value && get_ticks(&in) == value && in.at == in.end);
+            assert_true(unzigzag(zigzag(0 - value)) == 0 - value);
+            assert_true(get_number(&in) == 0 && in.failed);
+        }
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup_teardown(calls_come_back_whenever_the_process_ends, start, stop),
+        cmocka_unit_test_setup_teardown(each_gap_is_charged_to_its_own_edge, start, stop),
+        cmocka_unit_test_setup_teardown(a_call_that_never_returned_is_left_out, start, stop),
+        cmocka_unit_test_setup_teardown(damaged_files_never_crash_a_merge, start, stop),
+        cmocka_unit_test(numbers_survive_their_encodings),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
