@@ -36,21 +36,38 @@ libinside_la_SOURCES = \
     src/machine/arch_aarch64.h \
     src/machine/arch_x86_64.h \
     src/machine/clock.c src/machine/clock.h \
+    src/machine/identity.c src/machine/identity.h \
     src/machine/objects.c src/machine/objects.h \
     src/machine/pmu.c src/machine/pmu.h \
     src/machine/topology.c src/machine/topology.h \
     src/metric/catalog.c src/metric/catalog.h \
-    src/metric/dialect/native.c src/metric/dialect/native.h \
+    src/metric/dialect/dialect.h \
+    src/metric/dialect/eqn.c \
+    src/metric/dialect/json.c src/metric/dialect/json.h \
+    src/metric/dialect/native.c \
+    src/metric/dialect/papi.c \
+    src/metric/dialect/perfmon.c \
+    src/metric/dialect/perfspect.c \
+    src/metric/dialect/pmu_events.c \
+    src/metric/dialect/spec.c \
+    src/metric/dialect/ucevent.c \
     src/metric/expr.c src/metric/expr.h \
+    src/metric/expr_foresee.c \
     src/metric/expr_parse.c \
+    src/metric/expr_print.c \
+    src/metric/grammar.h \
     src/metric/load.c src/metric/load.h \
+    src/metric/platform.c src/metric/platform.h \
+    src/metric/sheet_foresee.c \
     src/metric/select.c src/metric/select.h \
     src/metric/sheet.c src/metric/sheet.h \
     src/counter/counters.c src/counter/counters.h \
+    src/counter/described.c \
     src/counter/diagnose.c src/counter/diagnose.h \
     src/counter/event.c src/counter/event.h \
     src/counter/generic.c src/counter/generic.h \
     src/counter/group.c src/counter/group.h \
+    src/counter/host.c src/counter/host.h \
     src/counter/kernel.c src/counter/kernel.h \
     src/counter/layout.c src/counter/layout.h \
     src/counter/libpfm.c src/counter/libpfm.h \
@@ -78,7 +95,7 @@ libinside_la_SOURCES = \
     src/record/sites.c src/record/sites.h \
     src/record/unwind.c src/record/unwind.h \
     src/record/wishes.c src/record/wishes.h
-libinside_la_LIBADD = libbase.la $(ZLIB_LIBS) -lm
+libinside_la_LIBADD = libbase.la $(ZLIB_LIBS) $(JANSSON_LIBS) -lm
 
 # What runs in processes of our own.
 libafter_la_SOURCES = \
@@ -105,6 +122,7 @@ libafter_la_SOURCES = \
     src/export/otf2/samples.c src/export/otf2/samples.h \
     src/export/report.c src/export/report.h \
     src/export/terminal.c src/export/terminal.h \
+    src/export/values.c src/export/values.h \
     src/export/text.c
 libafter_la_LIBADD = libinside.la $(OTF2_LIBS) $(HWLOC_LIBS) $(LIBDW_LIBS) $(JANSSON_LIBS) \
     $(DEMANGLE_LIBS)
@@ -114,6 +132,10 @@ ranktrace_SOURCES = \
     tools/arguments.c \
     tools/commands.h \
     tools/describe_node.c \
+    tools/definitions.c tools/definitions.h \
+    tools/list.c \
+    tools/list_plan.c \
+    tools/list_print.c tools/list_print.h \
     tools/main.c \
     tools/merge.c \
     tools/report.c \

@@ -16,6 +16,7 @@ static const struct command {
     {"run", command_run, "trace a program: mpirun -n 4 ranktrace run ./app"},
     {"report", command_report, "print a run's summary as text, JSON or CSV"},
     {"merge", command_merge, "build a run's OTF2 trace from its logs"},
+    {"list", command_list, "show the sets, metrics and events that can be counted"},
     {"convert-rank", command_convert_rank, NULL},
     {"describe-node", command_describe_node, NULL},
 };

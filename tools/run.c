@@ -22,6 +22,7 @@ static const char help[] =
     "  -m, --metrics LIST    sets or single metrics (default: overview)\n"
     "  -e, --events LIST     further events, as perf or libpfm4 spells them\n"
     "  -d, --defs FILE       a file or a folder of definitions; may be repeated\n"
+    "      --const NAME=N    a constant that the definitions use; may be repeated\n"
     "      --mode MODE       trace (default), profile for totals only, or off\n"
     "      --fold TIME|off   fold fruitless polls that are less than TIME\n"
     "                        microseconds apart (default: 2)\n"
@@ -93,7 +94,8 @@ static int check_settings(enum run_mode *mode)
     settings_load(&settings, INSTALL_BIN, &mistakes);
     *mode = settings.mode;
     if (*mode != MODE_OFF) {
-        wishes_load(&wishes, &settings, INSTALL_BIN, &mistakes);
+        wishes_load(&wishes, &settings, NULL, INSTALL_BIN, &mistakes);
+        wishes_select(&wishes);
         wishes_free(&wishes);
     }
 

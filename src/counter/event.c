@@ -12,7 +12,7 @@
 
 void event_source_open(struct event_source *source, const char *sysfs)
 {
-    source->sysfs = sysfs;
+    *source = (struct event_source){.sysfs = sysfs};
     pmu_list_read(&source->pmus, sysfs);
 }
 
@@ -44,15 +44,15 @@ static enum event_status encode_for_pmu(const struct pmu *pmu, const char *terms
 
     if (pmu_encode(pmu, terms, config, error) != 0)
         return EVENT_MALFORMED;
-    if (pmu->node_wide) {
-        error_set(error, "it counts for a whole socket, not for a thread");
-        return EVENT_ELSEWHERE;
-    }
     code->attr.type = pmu->type;
     code->attr.config = config[0];
     code->attr.config1 = config[1];
     code->attr.config2 = config[2];
-    return EVENT_ENCODED;
+    if (!pmu->node_wide)
+        return EVENT_ENCODED;
+    code->node_pmu = pmu;
+    error_set(error, "it counts for a whole socket, not for a thread");
+    return EVENT_ELSEWHERE;
 }
 
 /* pmu/terms/modifiers */
@@ -176,7 +176,7 @@ static enum event_status encode_copy(const struct event_source *source, const ch
 
     struct event_code with_levels = *code;
 
-    status = libpfm_encode(name, code, error);
+    status = source->is_described ? EVENT_UNKNOWN : libpfm_encode(name, code, error);
     if (status == EVENT_ENCODED || !looks_like_tracepoint(copy))
         return status;
 
@@ -192,7 +192,7 @@ static enum event_status encode_copy(const struct event_source *source, const ch
     return encode_tracepoint(source, copy, &code->attr, error);
 }
 
-static bool takes_core_counter(const struct event_source *source, uint32_t type)
+bool event_takes_core_counter(const struct event_source *source, uint32_t type)
 {
     vector_each (pmu, &source->pmus.pmus)
         if (pmu->type == type && pmu->core)
@@ -211,20 +211,19 @@ enum event_status event_encode(const struct event_source *source, const char *na
 
     free(copy);
     code->attr.size = sizeof code->attr;
-    code->hardware = status == EVENT_ENCODED && takes_core_counter(source, code->attr.type);
+    code->hardware = status == EVENT_ENCODED && event_takes_core_counter(source, code->attr.type);
     return status;
 }
 
 void event_suggest(const struct event_source *source, struct suggestion *suggestion)
 {
-    generic_suggest(suggestion);
-    vector_each (pmu, &source->pmus.pmus) {
-        string_list names = {0};
+    string_list names = {0};
 
+    generic_names(&names);
+    vector_each (pmu, &source->pmus.pmus)
         pmu_event_names(pmu, &names);
-        vector_each (name, &names)
-            suggestion_offer(suggestion, *name);
-        list_free(&names);
-    }
+    vector_each (name, &names)
+        suggestion_offer(suggestion, *name);
+    list_free(&names);
     libpfm_suggest(suggestion);
 }

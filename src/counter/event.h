@@ -9,6 +9,8 @@ struct event_code {
     struct perf_event_attr attr;
     bool levels_given; /* by a modifier; otherwise as many are counted as are allowed */
     bool hardware;     /* takes one of the core's counters */
+    const struct pmu
+        *node_pmu; /* of an event that counts for a socket; it is encoded all the same */
 };
 
 enum event_status {
@@ -21,6 +23,7 @@ enum event_status {
 struct event_source {
     const char *sysfs;
     struct pmu_list pmus;
+    bool is_described; /* it is another machine's, so this one's libpfm4 has no say */
 };
 
 void event_source_open(struct event_source *source, const char *sysfs);
@@ -30,4 +33,5 @@ void event_source_close(struct event_source *source);
  * the modifiers u, k and h), the names in sysfs, and libpfm4's. */
 enum event_status event_encode(const struct event_source *source, const char *name,
                                struct event_code *code, struct error *error);
+bool event_takes_core_counter(const struct event_source *source, uint32_t type);
 void event_suggest(const struct event_source *source, struct suggestion *suggestion);

@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "base/macros.h"
+#include "base/memory.h"
 
 #define HARDWARE(name) PERF_TYPE_HARDWARE, PERF_COUNT_HW_##name
 #define SOFTWARE(name) PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##name
@@ -79,14 +80,14 @@ bool generic_encode(const char *name, struct perf_event_attr *attr)
     return false;
 }
 
-void generic_suggest(struct suggestion *suggestion)
+void generic_names(string_list *names)
 {
     for (size_t i = 0; i < COUNT_OF(plain_events); i++)
-        suggestion_offer(suggestion, plain_events[i].name);
+        list_take(names, mem_string(plain_events[i].name));
     for (size_t i = 0; i < CACHE_EVENTS; i++) {
         char known[CACHE_NAME_SIZE];
 
         cache_event(i, known);
-        suggestion_offer(suggestion, known);
+        list_take(names, mem_string(known));
     }
 }

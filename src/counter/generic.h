@@ -7,4 +7,4 @@
 
 /* Sets type and config if it knows the name. */
 bool generic_encode(const char *name, struct perf_event_attr *attr);
-void generic_suggest(struct suggestion *suggestion);
+void generic_names(string_list *names);

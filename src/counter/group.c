@@ -34,6 +34,19 @@ int group_open(struct group *group, const struct kernel *kernel,
     return failure;
 }
 
+int group_try(const struct kernel *kernel, const struct perf_event_attr *members, unsigned count,
+              struct group_reading *reading)
+{
+    struct group group;
+    int failure = group_open(&group, kernel, members, count);
+
+    *reading = (struct group_reading){0};
+    for (int attempt = 0; attempt < 16 && !failure && !reading->running_ns; attempt++)
+        failure = group_read(&group, reading);
+    group_close(&group);
+    return failure ? failure : reading->running_ns ? 0 : -ETIME;
+}
+
 static void unmap_pages(struct group *group)
 {
     for (unsigned i = 0; i < group->count; i++) {

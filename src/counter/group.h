@@ -26,6 +26,11 @@ struct group_reading {
 int group_open(struct group *group, const struct kernel *kernel,
                const struct perf_event_attr *members, unsigned count);
 
+/* Whether such a group opens and is put on the counters: 0, -ETIME if it never runs, or another
+ * negative errno. `reading` gets its first counts. */
+int group_try(const struct kernel *kernel, const struct perf_event_attr *members, unsigned count,
+              struct group_reading *reading);
+
 /* Lets group_read do without a system call whenever the kernel allows that for every member. */
 void group_allow_user_reads(struct group *group);
 

@@ -125,6 +125,15 @@ enum event_status libpfm_encode(const char *name, struct event_code *code, struc
     return EVENT_ENCODED;
 }
 
+void libpfm_present_pmus(string_list *names)
+{
+    pfm_pmu_info_t pmu;
+
+    for (int number = 0; ready() && number < PMU_NUMBERS; number++)
+        if (describe_pmu(number, &pmu) && pmu.is_present)
+            list_add_once(names, "%s", pmu.name);
+}
+
 void libpfm_suggest(struct suggestion *suggestion)
 {
     pfm_event_info_t event;

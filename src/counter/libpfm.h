@@ -5,4 +5,5 @@
 #include "counter/event.h"
 
 enum event_status libpfm_encode(const char *name, struct event_code *code, struct error *error);
+void libpfm_present_pmus(string_list *names);
 void libpfm_suggest(struct suggestion *suggestion);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/macros.h"
 #include "base/memory.h"
 #include "counter/diagnose.h"
 #include "counter/sentinel.h"
@@ -14,18 +15,39 @@ struct planner {
     int sentinel_failure;
 };
 
-/* Returns -ETIME for a group that opens but is not put on the counters. */
+/* Intel's fixed top-down counters: the slots, and the shares of them that are read with those. */
+enum { TOPDOWN_SLOTS = 0x400, TOPDOWN_SHARE = 0x8000, TOPDOWN_SHARE_MASK = 0xf0ff };
+
 static int try_group(const struct kernel *kernel, const struct perf_event_attr *members,
                      unsigned count)
 {
-    struct group_reading reading = {0};
-    struct group group;
-    int failure = group_open(&group, kernel, members, count);
+    struct group_reading ignored;
 
-    for (int attempt = 0; attempt < 16 && !failure && !reading.running_ns; attempt++)
-        failure = group_read(&group, &reading);
-    group_close(&group);
-    return failure ? failure : reading.running_ns ? 0 : -ETIME;
+    return group_try(kernel, members, count, &ignored);
+}
+
+static bool is_topdown(const struct plan_options *options, const struct perf_event_attr *attr)
+{
+    return attr->type == PERF_TYPE_RAW && platform_has(&options->host->platform, "fixed_topdown") &&
+           (attr->config == TOPDOWN_SLOTS || (attr->config & TOPDOWN_SHARE_MASK) == TOPDOWN_SHARE);
+}
+
+/* A share opens only in a group that the slots lead. */
+static struct perf_event_attr slots_for(const struct perf_event_attr *share)
+{
+    struct perf_event_attr slots = *share;
+
+    slots.config = TOPDOWN_SLOTS;
+    return slots;
+}
+
+static int try_event(const struct plan_options *options, const struct perf_event_attr *attr)
+{
+    const struct perf_event_attr led[] = {slots_for(attr), *attr};
+
+    return is_topdown(options, attr) && attr->config != TOPDOWN_SLOTS
+               ? try_group(options->host->kernel, led, COUNT_OF(led))
+               : try_group(options->host->kernel, attr, 1);
 }
 
 static bool is_refusal(int failure)
@@ -36,7 +58,8 @@ static bool is_refusal(int failure)
 static void plan_sentinel(struct planner *planner)
 {
     struct plan *plan = planner->plan;
-    int failure = sentinel_verify(plan->kernel, false);
+    int failure =
+        planner->options->host->source.is_described ? 0 : sentinel_verify(plan->kernel, false);
 
     if (is_refusal(failure)) {
         planner->exclude_kernel = true;
@@ -53,10 +76,10 @@ static void plan_sentinel(struct planner *planner)
         return;
     }
 
-    char *cause =
-        failure == -ENOTSUP
-            ? mem_string("perf's page cannot be mapped, or does not show every change")
-            : diagnose_open(failure, &code, planner->options->source, planner->options->procfs);
+    char *cause = failure == -ENOTSUP
+                      ? mem_string("perf's page cannot be mapped, or does not show every change")
+                      : diagnose_open(failure, &code, &planner->options->host->source,
+                                      planner->options->host->procfs);
 
     list_add_once(&plan->notices,
                   "each MPI call costs several system calls to read page faults and CPU time: %s",
@@ -76,29 +99,23 @@ static bool counts_faults(const struct event_code *code)
            is_software(code, PERF_COUNT_SW_PAGE_FAULTS_MAJ);
 }
 
-/* The three counts that every run has. Context switches come from getrusage, because perf shows
- * none to a user who may not count the kernel. */
-static bool place_standard(const struct planner *planner, const struct event_code *code,
-                           struct count_place *place)
+/* The three counts that every run has, or COUNT_NONE. Context switches come from getrusage, because
+ * perf shows none to a user who may not count the kernel. */
+static struct count_place standard_place(const struct event_code *code)
 {
     if (is_software(code, PERF_COUNT_SW_TASK_CLOCK) || is_software(code, PERF_COUNT_SW_CPU_CLOCK))
-        *place = (struct count_place){.source = COUNT_CPU_TIME, .slot = SLOT_OFF_CPU};
-    else if (is_software(code, PERF_COUNT_SW_CONTEXT_SWITCHES))
-        *place = (struct count_place){.source = COUNT_SLOT, .slot = SLOT_SWITCHES};
-    else if (is_software(code, PERF_COUNT_SW_PAGE_FAULTS) && !code->levels_given)
-        *place = (struct count_place){
-            .source = COUNT_SLOT,
-            .slot = SLOT_FAULTS,
-            .user_level_only = planner->exclude_kernel && !planner->sentinel_failure,
-        };
-    return place->source != COUNT_NONE;
+        return (struct count_place){.source = COUNT_CPU_TIME, .slot = SLOT_OFF_CPU};
+    if (is_software(code, PERF_COUNT_SW_CONTEXT_SWITCHES))
+        return (struct count_place){.source = COUNT_SLOT, .slot = SLOT_SWITCHES};
+    if (is_software(code, PERF_COUNT_SW_PAGE_FAULTS) && !code->levels_given)
+        return (struct count_place){.source = COUNT_SLOT, .slot = SLOT_FAULTS};
+    return (struct count_place){.source = COUNT_NONE};
 }
 
 /* Settles the privilege levels, and checks that the event counts on its own. */
-static int try_alone(const struct planner *planner, struct event_code *code)
+static int try_alone(const struct plan_options *options, struct event_code *code)
 {
-    const struct kernel *kernel = planner->plan->kernel;
-    int failure = try_group(kernel, &code->attr, 1);
+    int failure = try_event(options, &code->attr);
 
     /* Migrations happen in the kernel: at user level they would read 0, which is not the truth. */
     if (!is_refusal(failure) || code->levels_given ||
@@ -109,7 +126,7 @@ static int try_alone(const struct planner *planner, struct event_code *code)
 
     user_level.exclude_kernel = user_level.exclude_hv = 1;
 
-    int second_failure = try_group(kernel, &user_level, 1);
+    int second_failure = try_event(options, &user_level);
 
     /* A PMU that cannot tell the levels apart says EINVAL, but the cause is the refusal. */
     if (second_failure == -EINVAL && !code->hardware)
@@ -119,20 +136,14 @@ static int try_alone(const struct planner *planner, struct event_code *code)
 }
 
 /* Arm lets a thread read a counter only if the event asked for that. */
-static void ask_for_user_reads(const struct planner *planner, struct event_code *code)
+static void ask_for_user_reads(const struct plan_options *options, struct event_code *code)
 {
-    const struct pmu *core = pmu_find(&planner->options->source->pmus, "cpu");
+    const struct pmu *core = pmu_find(&options->host->source.pmus, "cpu");
     uint64_t config[PMU_CONFIG_WORDS] = {0};
     struct error ignored;
 
     if (core && pmu_has_term(core, "rdpmc") && pmu_encode(core, "rdpmc", config, &ignored) == 0)
         code->attr.config1 |= config[1];
-}
-
-/* For Intel's top-down events rdpmc gives packed fractions. Only read() gives counts. */
-static bool needs_system_call(const struct event_code *code)
-{
-    return code->attr.type == PERF_TYPE_RAW && (code->attr.config & 0xf0ff) == 0x8000;
 }
 
 static int join(struct planner *planner, struct plan_group *group, const struct event_code *code,
@@ -154,7 +165,6 @@ static int join(struct planner *planner, struct plan_group *group, const struct 
         if (failure)
             return failure;
         group->slots[group->count++] = plan->layout.slot_count++;
-        group->user_reads = group->user_reads && !needs_system_call(code);
     }
     *place = (struct count_place){
         .source = COUNT_SLOT,
@@ -175,10 +185,13 @@ static int place_in_group(struct planner *planner, const struct event_code *code
     struct plan *plan = planner->plan;
     bool quiet = counts_faults(code) || is_software(code, PERF_COUNT_SW_CPU_MIGRATIONS);
 
+    bool topdown = is_topdown(planner->options, &code->attr);
+
     if (quiet && plan->quiet.count)
         return join(planner, &plan->quiet, code, place);
     vector_each (group, &plan->groups) {
-        if (group->hardware != code->hardware)
+        if (group->hardware != code->hardware ||
+            (topdown && !is_topdown(planner->options, &group->members[0])))
             continue;
 
         int failure = join(planner, group, code, place);
@@ -190,54 +203,117 @@ static int place_in_group(struct planner *planner, const struct event_code *code
     struct plan_group *group = vector_add(&plan->groups);
 
     group->hardware = code->hardware;
-    group->user_reads = code->hardware && planner->options->user_reads;
+
+    /* For top-down events rdpmc gives packed fractions. Only read() gives counts. */
+    group->user_reads = code->hardware && !topdown && planner->options->user_reads;
     group->missed_slot = code->hardware ? plan->layout.slot_count++ : 0;
+    if (topdown) {
+        struct event_code leader = *code;
+
+        leader.attr = slots_for(&code->attr);
+        join(planner, group, &leader, place);
+    }
     return join(planner, group, code, place);
 }
 
-/* Returns why the event cannot be counted, or NULL. */
-static char *plan_event(struct planner *planner, const char *name, struct count_place *place)
+enum event_status plan_encode(const struct plan_options *options, const char *name,
+                              struct event_code *code, struct error *error)
 {
-    const struct plan_options *options = planner->options;
     const struct definition *alias = catalog_find(options->catalog, DEFINITION_EVENT, name);
-    struct error error = {"there is no such event"};
-    struct event_code code;
+    const char *spelling = alias ? alias->text : name;
+    enum event_status status = event_encode(&options->host->source, spelling, code, error);
 
-    if (event_encode(options->source, alias ? alias->text : name, &code, &error) != EVENT_ENCODED)
-        return mem_string(error.text);
-    if (place_standard(planner, &code, place))
+    if (status == EVENT_UNKNOWN)
+        error_set(error, "this machine has no such event");
+    if (alias && alias->reason && !code->node_pmu) {
+        error_set(error, "%s", alias->reason);
+        return EVENT_ELSEWHERE;
+    }
+    return status;
+}
+
+static char *diagnose(const struct plan_options *options, int failure,
+                      const struct event_code *code)
+{
+    return failure ? diagnose_open(failure, code, &options->host->source, options->host->procfs)
+                   : NULL;
+}
+
+static void check_event(const struct plan_options *options, struct sheet_entry *entry,
+                        struct event_code *code)
+{
+    struct error error;
+
+    if (plan_encode(options, entry->name, code, &error) != EVENT_ENCODED) {
+        entry->reason = mem_string(error.text);
+    } else if (standard_place(code).source == COUNT_NONE) {
+        if (code->hardware && options->user_reads)
+            ask_for_user_reads(options, code);
+        entry->reason = diagnose(options, try_alone(options, code), code);
+    } else if (standard_place(code).source == COUNT_CPU_TIME && !entry->is.unit) {
+        entry->is.unit = mem_string("ns");
+    }
+    if (code->node_pmu && !entry->is.scope)
+        entry->is.scope = mem_string("socket");
+}
+
+/* Returns each entry's code. */
+static struct event_code *check_events(struct sheet *sheet, const struct plan_options *options)
+{
+    struct event_code *codes = mem_array(sheet->entries.count, sizeof *codes);
+
+    for (size_t i = 0; i < sheet->entries.count; i++)
+        if (sheet->entries.items[i].kind == SHEET_EVENT)
+            check_event(options, &sheet->entries.items[i], &codes[i]);
+    return codes;
+}
+
+void plan_check(struct sheet *sheet, const struct plan_options *options)
+{
+    free(check_events(sheet, options));
+    sheet_foresee(sheet);
+}
+
+/* Returns why the event cannot be counted after all, or NULL. */
+static char *place_event(struct planner *planner, const struct event_code *code,
+                         struct count_place *place)
+{
+    *place = standard_place(code);
+    place->user_level_only =
+        place->slot == SLOT_FAULTS && planner->exclude_kernel && !planner->sentinel_failure;
+    if (place->source != COUNT_NONE)
         return NULL;
-    if (planner->plan->layout.slot_count + 2 > LAYOUT_MAX_SLOTS)
+    if (planner->plan->layout.slot_count + 3 > LAYOUT_MAX_SLOTS)
         return mem_printf("a run has room for %d events and groups; ask for fewer",
                           LAYOUT_MAX_SLOTS - SLOT_FIRST_FREE);
-    if (code.hardware && options->user_reads)
-        ask_for_user_reads(planner, &code);
 
-    int failure = try_alone(planner, &code);
+    int failure = place_in_group(planner, code, place);
 
-    if (!failure)
-        failure = place_in_group(planner, &code, place);
-    return failure ? diagnose_open(failure, &code, options->source, options->procfs) : NULL;
+    if (failure)
+        *place = (struct count_place){.source = COUNT_NONE};
+    return diagnose(planner->options, failure, code);
 }
 
 void plan_build(struct plan *plan, struct sheet *sheet, const struct plan_options *options)
 {
     struct planner planner = {.plan = plan, .options = options};
     struct layout *layout = &plan->layout;
+    struct event_code *codes = check_events(sheet, options);
 
-    *plan = (struct plan){.kernel = options->kernel,
+    sheet_prune(sheet);
+    *plan = (struct plan){.kernel = options->host->kernel,
                           .layout = {.sheet = *sheet, .slot_count = SLOT_FIRST_FREE}};
     *sheet = (struct sheet){0};
     plan_sentinel(&planner);
-    vector_each (entry, &layout->sheet.entries) {
+    for (size_t i = 0; i < layout->sheet.entries.count; i++) {
+        struct sheet_entry *entry = &layout->sheet.entries.items[i];
         struct count_place *place = vector_add(&layout->places);
 
-        if (entry->kind == SHEET_EVENT)
-            entry->reason = plan_event(&planner, entry->name, place);
-        if (place->source == COUNT_CPU_TIME && !entry->unit)
-            entry->unit = mem_string("ns");
+        if (entry->kind == SHEET_EVENT && !entry->reason)
+            entry->reason = place_event(&planner, &codes[i], place);
     }
-    sheet_spread_reasons(&layout->sheet);
+    sheet_foresee(&layout->sheet);
+    free(codes);
 }
 
 void plan_free(struct plan *plan)

@@ -1,8 +1,8 @@
 /* Decides how each event of a sheet is counted, by trying it on this machine. */
 #pragma once
 
-#include "counter/event.h"
 #include "counter/group.h"
+#include "counter/host.h"
 #include "counter/layout.h"
 #include "metric/catalog.h"
 
@@ -27,12 +27,17 @@ struct plan {
 };
 
 struct plan_options {
-    const struct kernel *kernel;
-    const struct event_source *source;
+    const struct host *host;
     const struct catalog *catalog; /* for its names of events */
-    const char *procfs;
     bool user_reads;
 };
+
+/* Encodes an event of a sheet, whose name may be one of the catalog's. */
+enum event_status plan_encode(const struct plan_options *options, const char *name,
+                              struct event_code *code, struct error *error);
+
+/* Tries each of the sheet's events on its own, and gives a reason to those that do not count. */
+void plan_check(struct sheet *sheet, const struct plan_options *options);
 
 /* Takes over the sheet. What cannot be counted stays in it, with a reason. */
 void plan_build(struct plan *plan, struct sheet *sheet, const struct plan_options *options);

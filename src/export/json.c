@@ -1,58 +1,24 @@
-#include <jansson.h>
 #include <math.h>
 
-#include "base/memory.h"
 #include "export/report.h"
+#include "export/values.h"
 
-enum { SCHEMA = 1, STYLE = JSON_REAL_PRECISION(15) | JSON_ENSURE_ASCII | JSON_ENCODE_ANY };
+enum { SCHEMA = 1 };
 
 struct writer {
     const struct summary *summary;
     const struct sheet *sheet;
-    string_list keys; /* the sheet's names, as valid UTF-8 */
     struct readout readout;
 };
-
-static json_t *text_or_null(const char *text)
-{
-    if (!text)
-        return json_null();
-
-    char *valid = text_to_utf8(text);
-    json_t *value = json_string(valid);
-
-    free(valid);
-    return value;
-}
-
-static json_t *real_or_null(double value)
-{
-    return isfinite(value) ? json_real(value) : json_null();
-}
 
 static json_t *count_or_null(double value)
 {
     return fabs(value) < 9e18 ? json_integer((json_int_t)value) : real_or_null(value);
 }
 
-static json_t *text_array(const string_list *list)
-{
-    json_t *array = json_array();
-
-    vector_each (text, list)
-        json_array_append_new(array, text_or_null(*text));
-    return array;
-}
-
-static void put(json_t *object, const char *key, json_t *value)
-{
-    if (json_object_set_new(object, key, value) != 0)
-        mem_exhausted();
-}
-
 static void put_integer(json_t *object, const char *key, uint64_t value)
 {
-    put(object, key, json_integer((json_int_t)value));
+    json_put(object, key, json_integer((json_int_t)value));
 }
 
 /* In a breakdown, `quality` lists only the estimates. */
@@ -64,35 +30,35 @@ static void put_values(struct writer *writer, json_t *object, bool all_qualities
         const struct sheet_entry *entry = &writer->sheet->entries.items[i];
         double value = readout_value(&writer->readout, i);
         bool estimated = readout_is_estimate(&writer->readout, i);
-        const char *key = writer->keys.items[i];
+        const char *key = entry->name;
 
         if (entry->hidden)
             continue;
         if (entry->kind == SHEET_EVENT)
-            put(counts, key, count_or_null(value));
+            json_put(counts, key, count_or_null(value));
         else
-            put(metrics, key, real_or_null(value));
+            json_put(metrics, key, real_or_null(value));
         if (all_qualities || estimated)
-            put(quality, key,
-                json_pack("{sssosb}", "scope", "thread", "coverage",
-                          real_or_null(readout_coverage(&writer->readout, i)), "estimated",
-                          estimated));
+            json_put(quality, key,
+                     json_pack("{sssosb}", "scope", entry->is.scope ? entry->is.scope : "thread",
+                               "coverage", real_or_null(readout_coverage(&writer->readout, i)),
+                               "estimated", estimated));
     }
-    put(object, "counts", counts);
-    put(object, "metrics", metrics);
-    put(object, "quality", quality);
+    json_put(object, "counts", counts);
+    json_put(object, "metrics", metrics);
+    json_put(object, "quality", quality);
 }
 
 static json_t *with_tally(struct writer *writer, json_t *object, enum region_kind kind,
                           const struct tally *tally, bool all_qualities)
 {
     put_integer(object, "calls", tally->calls);
-    put(object, "seconds", real_or_null(tally->seconds));
+    json_put(object, "seconds", real_or_null(tally->seconds));
     if (kind == REGION_MPI) {
         put_integer(object, "bytes_sent", tally->sent);
         put_integer(object, "bytes_received", tally->received);
     } else if (kind == REGION_USER) {
-        put(object, "mpi_seconds", real_or_null(tally->mpi_seconds));
+        json_put(object, "mpi_seconds", real_or_null(tally->mpi_seconds));
     }
     readout_compute(&writer->readout, tally, &writer->summary->columns);
     put_values(writer, object, all_qualities);
@@ -103,10 +69,10 @@ static json_t *with_total(struct writer *writer, json_t *object, const struct re
 {
     const struct spread *spread = &region->spread;
 
-    put(with_tally(writer, object, region->kind, &region->total, true), "rank_seconds",
-        json_pack("{sosososisi}", "min", real_or_null(spread->least), "mean",
-                  real_or_null(spread->mean), "max", real_or_null(spread->most), "min_rank",
-                  (int)spread->least_rank, "max_rank", (int)spread->most_rank));
+    json_put(with_tally(writer, object, region->kind, &region->total, true), "rank_seconds",
+             json_pack("{sosososisi}", "min", real_or_null(spread->least), "mean",
+                       real_or_null(spread->mean), "max", real_or_null(spread->most), "min_rank",
+                       (int)spread->least_rank, "max_rank", (int)spread->most_rank));
     return object;
 }
 
@@ -137,8 +103,8 @@ static void put_breakdowns(struct writer *writer, json_t *object, const struct r
                                                   json_pack("{sisi}", "rank", (int)share->rank,
                                                             "thread", (int)share->thread),
                                                   region->kind, &share->tally, false));
-    put(object, "by_rank", ranks);
-    put(object, "by_thread", threads);
+    json_put(object, "by_rank", ranks);
+    json_put(object, "by_thread", threads);
 }
 
 static json_t *describe_region(struct writer *writer, const struct region *region)
@@ -148,14 +114,14 @@ static json_t *describe_region(struct writer *writer, const struct region *regio
 
     with_total(writer, object, region);
     if (region->kind == REGION_COMPUTE) {
-        put(object, "from", describe_place(region->place));
-        put(object, "to", describe_place(region->end_place));
+        json_put(object, "from", describe_place(region->place));
+        json_put(object, "to", describe_place(region->end_place));
     } else if (region->kind == REGION_MPI) {
         json_t *sites = json_array();
 
         vector_each (site, &region->sites)
             json_array_append_new(sites, with_total(writer, describe_place((*site)->place), *site));
-        put(object, "by_site", sites);
+        json_put(object, "by_site", sites);
     }
     put_breakdowns(writer, object, region);
     return object;
@@ -173,13 +139,14 @@ static json_t *describe_sheet(const struct writer *writer, enum sheet_kind kind)
 
         json_t *object =
             json_pack("{sososbsoso}", "name", text_or_null(entry->name), "unit",
-                      text_or_null(entry->unit), "available", !entry->reason, "reason",
-                      text_or_null(entry->reason), "about", text_or_null(entry->about));
+                      text_or_null(entry->is.unit), "available", !entry->reason, "reason",
+                      text_or_null(entry->reason), "about", text_or_null(entry->is.about));
 
         if (kind == SHEET_METRIC)
-            put(object, "formula", text_or_null(entry->formula));
+            json_put(object, "formula", text_or_null(entry->formula));
         else
-            put(object, "user_level_only", json_boolean(writer->summary->run->user_level_only[i]));
+            json_put(object, "user_level_only",
+                     json_boolean(writer->summary->run->user_level_only[i]));
         json_array_append_new(array, object);
     }
     return array;
@@ -216,24 +183,25 @@ static json_t *describe_run(struct writer *writer)
 
     put_integer(object, "ranks_recorded", summary->ranks.count);
     put_integer(object, "threads", summary->threads);
-    put(object, "seconds", real_or_null(summary->seconds));
-    put(object, "job", text_or_null(run->first.job));
-    put(object, "mode", json_string(run->first.mode == MODE_TRACE ? "trace" : "profile"));
-    put(object, "command", text_array(&run->first.command));
-    put(object, "notices", text_array(&run->notices));
-    put(object, "nodes", describe_nodes(run));
-    put(object, "definitions",
-        json_pack("{soso}", "events", describe_sheet(writer, SHEET_EVENT), "metrics",
-                  describe_sheet(writer, SHEET_METRIC)));
-    put(object, "tracer",
-        json_pack("{sososo}", "call_seconds", real_or_null(summary->tracer_call_seconds),
-                  "other_seconds", real_or_null(summary->tracer_other_seconds), "setup_seconds",
-                  real_or_null(summary->tracer_setup_seconds)));
-    put(object, "totals",
-        json_pack("{sosososo}", "compute", with_total(writer, json_object(), &summary->compute),
-                  "mpi", with_total(writer, json_object(), &summary->mpi), "setup",
-                  with_total(writer, json_object(), &summary->setup), "paused_seconds",
-                  real_or_null(summary->paused_seconds)));
+    json_put(object, "seconds", real_or_null(summary->seconds));
+    json_put(object, "job", text_or_null(run->first.job));
+    json_put(object, "mode", json_string(run->first.mode == MODE_TRACE ? "trace" : "profile"));
+    json_put(object, "command", text_array(&run->first.command));
+    json_put(object, "notices", text_array(&run->notices));
+    json_put(object, "nodes", describe_nodes(run));
+    json_put(object, "definitions",
+             json_pack("{soso}", "events", describe_sheet(writer, SHEET_EVENT), "metrics",
+                       describe_sheet(writer, SHEET_METRIC)));
+    json_put(object, "tracer",
+             json_pack("{sososo}", "call_seconds", real_or_null(summary->tracer_call_seconds),
+                       "other_seconds", real_or_null(summary->tracer_other_seconds),
+                       "setup_seconds", real_or_null(summary->tracer_setup_seconds)));
+    json_put(object, "totals",
+             json_pack("{sosososo}", "compute",
+                       with_total(writer, json_object(), &summary->compute), "mpi",
+                       with_total(writer, json_object(), &summary->mpi), "setup",
+                       with_total(writer, json_object(), &summary->setup), "paused_seconds",
+                       real_or_null(summary->paused_seconds)));
     return object;
 }
 
@@ -246,15 +214,13 @@ void report_json(FILE *out, const struct summary *summary, const struct report_o
 
     (void)options;
     readout_open(&writer.readout, writer.sheet);
-    vector_each (entry, &writer.sheet->entries)
-        list_take(&writer.keys, text_to_utf8(entry->name));
 
     json_t *head = describe_run(&writer);
 
     fputs("{\n", out);
     json_object_foreach (head, key, value) {
         fprintf(out, "\"%s\": ", key);
-        json_dumpf(value, out, STYLE);
+        json_write(out, value);
         fputs(",\n", out);
     }
     json_decref(head);
@@ -262,10 +228,9 @@ void report_json(FILE *out, const struct summary *summary, const struct report_o
     vector_each (region, &summary->regions) {
         value = describe_region(&writer, *region);
         fputs(region == summary->regions.items ? "\n" : ",\n", out);
-        json_dumpf(value, out, STYLE);
+        json_write(out, value);
         json_decref(value);
     }
     fputs("\n]}\n", out);
-    list_free(&writer.keys);
     readout_close(&writer.readout);
 }

@@ -242,8 +242,8 @@ static void write_units(const struct page *page)
     string_list units = {0};
 
     vector_each (entry, &page->summary->run->sheet.entries)
-        if (entry->unit && !entry->hidden && !entry->reason)
-            list_take(&units, mem_printf("%s in %s", entry->name, entry->unit));
+        if (entry->is.unit && !entry->hidden && !entry->reason)
+            list_take(&units, mem_printf("%s in %s", entry->name, entry->is.unit));
     if (page->has_estimates)
         list_add_once(&units, "~ is estimated from a part of the time");
     if (page->has_unknowns)

@@ -64,9 +64,10 @@ void layout_encode(const struct layout *layout, byte_buffer *out)
 
         put_number(out, entry->kind);
         put_number(out, entry->hidden);
+        put_number(out, entry->is_constant);
         put_string(out, entry->name);
-        put_string(out, entry->unit);
-        put_string(out, entry->about);
+        for (int field = 0; field < DESCRIPTION_FIELDS; field++)
+            put_string(out, *description_field(&entry->is, field));
         put_string(out, entry->reason);
         put_string(out, entry->formula);
         put_number(out, place->source);
@@ -84,9 +85,10 @@ static bool decode_entry(struct layout *layout, struct decoder *in)
 
     entry.kind = get_below(in, SHEET_METRIC + 1);
     entry.hidden = get_below(in, 2);
+    entry.is_constant = get_below(in, 2);
     entry.name = get_string(in);
-    entry.unit = get_optional_string(in);
-    entry.about = get_optional_string(in);
+    for (int field = 0; field < DESCRIPTION_FIELDS; field++)
+        *description_field(&entry.is, field) = get_optional_string(in);
     entry.reason = get_optional_string(in);
     entry.formula = get_optional_string(in);
     place.source = get_below(in, COUNT_CPU_TIME + 1);

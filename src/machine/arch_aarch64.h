@@ -3,8 +3,23 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/file.h"
+#include "base/memory.h"
+
 #define ARCH_CLOCKSOURCE "arch_sys_counter"
 #define ARCH_RETURN_ADDRESS_ON_TOP false
+#define ARCH_HAS_TSC false
+
+static inline char *arch_cpu_name(void)
+{
+    const unsigned long long variant_and_revision = 0xf0000f;
+    char *midr = file_read_value("/sys/devices/system/cpu/cpu0/regs/identification/midr_el1");
+    char *name =
+        midr ? mem_printf("0x%016llx", strtoull(midr, NULL, 16) & ~variant_and_revision) : NULL;
+
+    free(midr);
+    return name;
+}
 
 static inline uint64_t arch_ticks(void)
 {

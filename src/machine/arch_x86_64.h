@@ -4,8 +4,26 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/memory.h"
+
 #define ARCH_CLOCKSOURCE "tsc"
 #define ARCH_RETURN_ADDRESS_ON_TOP true
+#define ARCH_HAS_TSC true
+
+static inline char *arch_cpu_name(void)
+{
+    unsigned vendor[3], version, ignored;
+
+    if (!__get_cpuid(0, &ignored, &vendor[0], &vendor[2], &vendor[1]) ||
+        !__get_cpuid(1, &version, &ignored, &ignored, &ignored))
+        return NULL;
+
+    unsigned family = version >> 8 & 0xf, model = version >> 4 & 0xf;
+
+    return mem_printf("%.12s-%u-%X-%X", (const char *)vendor,
+                      family + (family == 0xf ? version >> 20 & 0xff : 0),
+                      model | (family >= 6 ? version >> 12 & 0xf0 : 0), version & 0xf);
+}
 
 static inline uint64_t arch_ticks(void)
 {

@@ -52,13 +52,20 @@ static bool is_box_of(const char *name, const char *family)
            text_is_digit(name[length + 1]);
 }
 
+/* Arm's core PMU is called after the firmware's description of it, so files disagree. */
+static bool names_core(const char *name)
+{
+    return strcmp(name, "cpu") == 0 || text_starts_with(name, "armv8_") ||
+           text_starts_with(name, "armv9_");
+}
+
 const struct pmu *pmu_find(const struct pmu_list *list, const char *name)
 {
     vector_each (pmu, &list->pmus)
         if (strcmp(pmu->name, name) == 0)
             return pmu;
     vector_each (pmu, &list->pmus)
-        if (is_box_of(pmu->name, name) || (pmu->core && strcmp(name, "cpu") == 0))
+        if (is_box_of(pmu->name, name) || (pmu->core && names_core(name)))
             return pmu;
     return NULL;
 }

@@ -1,10 +1,13 @@
 #include "metric/catalog.h"
 
+#include "base/memory.h"
+
 static void clear_definition(struct definition *definition)
 {
     free(definition->text);
-    free(definition->unit);
-    free(definition->about);
+    free(definition->reason);
+    list_free(&definition->members);
+    description_free(&definition->is);
 }
 
 struct definition *catalog_define(struct catalog *catalog, enum definition_kind kind,
@@ -22,9 +25,18 @@ struct definition *catalog_define(struct catalog *catalog, enum definition_kind 
         .name = intern_text(&table->names, number),
         .file = intern_text(&catalog->files, intern_add_text(&catalog->files, file)),
         .line = line,
-        .built_in = catalog->loading_built_in,
     };
     return definition;
+}
+
+struct definition *catalog_define_constant(struct catalog *catalog, const char *name,
+                                           const char *text, const char *file, unsigned line)
+{
+    struct definition *constant = catalog_define(catalog, DEFINITION_METRIC, name, file, line);
+
+    constant->text = mem_string(text);
+    constant->hidden = constant->lenient = constant->is_constant = true;
+    return constant;
 }
 
 const struct definition *catalog_find(const struct catalog *catalog, enum definition_kind kind,

@@ -7,22 +7,39 @@
 #include "base/error.h"
 #include "base/intern.h"
 #include "base/text.h"
+#include "metric/sheet.h"
 
 enum { CATALOG_MAX_FILE_SIZE = 16 << 20 };
 
 enum definition_kind {
-    DEFINITION_METRIC, /* text: the formula */
+    DEFINITION_METRIC, /* text: the formula, in our own syntax */
     DEFINITION_EVENT,  /* text: the event as perf or libpfm4 spells it */
-    DEFINITION_SET,    /* text: the names of metrics and sets */
+    DEFINITION_SET,    /* members: metrics and sets; if it is lenient, events too */
+    DEFINITION_GROUP,  /* members: events that a file wants counted together */
     DEFINITION_KINDS,
 };
 
 struct definition {
     const char *name, *file;
     unsigned line;
-    char *text, *unit, *about;
+    char *text;
+    string_list members;
+    struct description is;
     bool built_in;
-    bool hidden; /* a helper: reported only when asked for by name */
+
+    /* A helper: it is reported only when asked for by name. */
+    bool hidden;
+
+    /* A name in it that means nothing here makes it uncountable, and is no mistake of the user's.
+     * So it is for built-in definitions and those of other tools. */
+    bool lenient;
+
+    bool is_constant; /* a hidden metric that --const may set; its formula may be "unknown" */
+    bool is_count;    /* a metric that --events accepts too, such as a PAPI preset */
+
+    /* Of an event. */
+    char *reason;      /* why it is not to be counted on this machine, or NULL */
+    uint64_t counters; /* a bit for each counter that it may use; 0 if any will do */
 };
 
 struct definitions {
@@ -34,7 +51,6 @@ struct definitions {
 struct catalog {
     struct definitions of_kind[DEFINITION_KINDS];
     struct intern files;
-    bool loading_built_in;
 };
 
 /* Returns a blank definition of that name, valid until the next one of its kind is made. */
@@ -42,6 +58,10 @@ struct definition *catalog_define(struct catalog *catalog, enum definition_kind 
                                   const char *name, const char *file, unsigned line);
 const struct definition *catalog_find(const struct catalog *catalog, enum definition_kind kind,
                                       const char *name);
+
+/* Defines a constant, whose formula is `text`. */
+struct definition *catalog_define_constant(struct catalog *catalog, const char *name,
+                                           const char *text, const char *file, unsigned line);
 void catalog_suggest(const struct catalog *catalog, enum definition_kind kind,
                      struct suggestion *suggestion);
 void catalog_free(struct catalog *catalog);

@@ -2,6 +2,7 @@
  * by zero gives it. doc/metrics.md has the syntax. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "base/error.h"
@@ -28,13 +29,23 @@ enum expr_op {
     EXPR_MAX,
     EXPR_SQRT,
     EXPR_ABS,
-    EXPR_CHOOSE, /* operands: value if true, condition, value if false */
+    EXPR_MODULO,
+    EXPR_BIT_AND,
+    EXPR_BIT_OR,
+    EXPR_BIT_XOR,
+    EXPR_RATIO,   /* a quotient that is 0 where its divisor is */
+    EXPR_OR_ZERO, /* 0 where the operand is undefined, although all that it needs is known */
+    EXPR_KNOWN,   /* 1 or 0 */
+    EXPR_FIRST,   /* the first operand that is known */
+    EXPR_SUM,     /* of the operands that are known */
+    EXPR_CHOOSE,  /* operands: value if true, condition, value if false */
 };
 
 enum expr_name_kind {
-    EXPR_NAME_ANY,   /* name */
+    EXPR_NAME_ANY,   /* name, or "name" */
     EXPR_NAME_EVENT, /* [name] */
     EXPR_NAME_VALUE, /* {name}: a metric or a constant */
+    EXPR_NAME_TEXT,  /* only while translating: a formula in our own syntax */
 };
 
 struct expr_name {
@@ -59,4 +70,20 @@ int expr_parse(struct expr *expr, const char *text, struct error *error);
 
 /* Name number i has the value values[places[i]]. */
 double expr_evaluate(const struct expr *expr, const double *values, const uint32_t *places);
+
+/* What can be said of a value before anything has been counted. */
+struct outlook {
+    bool available;
+    bool partial;    /* a sum in it lacks parts */
+    double constant; /* NaN unless it is one */
+};
+
+/* Sets used[i] for the names that decide the result: if it is available, those that it is computed
+ * from, and otherwise those that are to blame. */
+struct outlook expr_foresee(const struct expr *expr, const struct outlook *outlooks,
+                            const uint32_t *places, bool *used);
+
+/* Applies one operation that is no name or number. */
+double expr_apply(enum expr_op op, double a, double b);
+int expr_operand_count(enum expr_op op);
 void expr_free(struct expr *expr);

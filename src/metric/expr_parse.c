@@ -1,50 +1,60 @@
 /* A precedence-climbing parser. Each function returns the number of the node that it made, or -1
  * once the error is set. */
+#include <math.h>
 #include <string.h>
 
 #include "base/macros.h"
 #include "base/memory.h"
 #include "base/number.h"
 #include "base/text.h"
-#include "metric/expr.h"
+#include "metric/grammar.h"
 
 struct parser {
     const char *at;
     int nesting;
+    const struct grammar *grammar;
+    void *context;
     struct expr *expr;
     struct error *error;
 };
 
-enum { COMPARISON = 1, SUM, PRODUCT, SIGN, POWER };
+enum { LOOSEST = 1, COMPARISON = LOOSEST, SUM, PRODUCT, SIGN, POWER };
 
-/* Longer spellings come before their prefixes. */
-static const struct infix {
-    const char *spelling;
-    enum expr_op op;
-    int binding;
-} infixes[] = {
-    {"<=", EXPR_LESS_EQUAL, COMPARISON},
-    {">=", EXPR_GREATER_EQUAL, COMPARISON},
-    {"==", EXPR_EQUAL, COMPARISON},
-    {"!=", EXPR_NOT_EQUAL, COMPARISON},
-    {"<", EXPR_LESS, COMPARISON},
-    {">", EXPR_GREATER, COMPARISON},
-    {"+", EXPR_ADD, SUM},
-    {"-", EXPR_SUBTRACT, SUM},
-    {"*", EXPR_MULTIPLY, PRODUCT},
-    {"/", EXPR_DIVIDE, PRODUCT},
-    {"^", EXPR_POWER, POWER},
-};
-
-static const struct function {
-    const char *name;
-    enum expr_op op;
-    int arguments;
-} functions[] = {
-    {"min", EXPR_MIN, 2},
-    {"max", EXPR_MAX, 2},
-    {"sqrt", EXPR_SQRT, 1},
-    {"abs", EXPR_ABS, 1},
+const struct grammar native_grammar = {
+    .infixes =
+        (const struct infix[]){
+            {"<=", EXPR_LESS_EQUAL, COMPARISON},
+            {">=", EXPR_GREATER_EQUAL, COMPARISON},
+            {"==", EXPR_EQUAL, COMPARISON},
+            {"!=", EXPR_NOT_EQUAL, COMPARISON},
+            {"<", EXPR_LESS, COMPARISON},
+            {">", EXPR_GREATER, COMPARISON},
+            {"+", EXPR_ADD, SUM},
+            {"-", EXPR_SUBTRACT, SUM},
+            {"*", EXPR_MULTIPLY, PRODUCT},
+            {"/", EXPR_DIVIDE, PRODUCT},
+            {"^", EXPR_POWER, POWER},
+            {0},
+        },
+    .functions =
+        (const struct function_name[]){
+            {"min", EXPR_MIN},
+            {"max", EXPR_MAX},
+            {"sqrt", EXPR_SQRT},
+            {"abs", EXPR_ABS},
+            {"mod", EXPR_MODULO},
+            {"bit_and", EXPR_BIT_AND},
+            {"bit_or", EXPR_BIT_OR},
+            {"bit_xor", EXPR_BIT_XOR},
+            {"ratio", EXPR_RATIO},
+            {"or_zero", EXPR_OR_ZERO},
+            {"known", EXPR_KNOWN},
+            {"first", EXPR_FIRST},
+            {"sum", EXPR_SUM},
+            {0},
+        },
+    .sign_binding = SIGN,
+    .has_choice = true,
 };
 
 static int parse_choice(struct parser *parser);
@@ -147,67 +157,132 @@ static int parse_enclosed_name(struct parser *parser, char closing, enum expr_na
     return add_name(parser, text, kind);
 }
 
-static int parse_call(struct parser *parser, const char *name, size_t length)
+static int parse_arguments(struct parser *parser, enum expr_op op)
 {
-    for (size_t i = 0; i < COUNT_OF(functions); i++) {
-        const struct function *function = &functions[i];
+    bool takes_more = op == EXPR_MIN || op == EXPR_MAX || op == EXPR_FIRST || op == EXPR_SUM;
+    int node = parse_choice(parser);
 
-        if (strlen(function->name) != length || !text_starts_with(name, function->name))
-            continue;
-
-        int first = parse_choice(parser), second = 0;
-
-        if (first >= 0 && function->arguments == 2)
-            second = accept(parser, ',') ? parse_choice(parser)
-                                         : expected(parser, "',' and a second argument");
-        if (first >= 0 && second >= 0 && !accept(parser, ')'))
-            return expected(parser, "')'");
-        return add_node(parser, function->op, first, second, 0);
-    }
-    return error_set(parser->error, "there is no function '%.*s'; use min, max, sqrt or abs",
-                     (int)min_of(length, 64), name);
+    if (node >= 0 && expr_operand_count(op) == 1)
+        node = add_node(parser, op, node, 0, 0);
+    else if (node >= 0 && peek(parser) != ',')
+        return expected(parser, "',' and a second argument");
+    for (bool more = expr_operand_count(op) == 2; node >= 0 && more && accept(parser, ',');
+         more = takes_more)
+        node = add_node(parser, op, node, parse_choice(parser), 0);
+    return node < 0 || accept(parser, ')') ? node : expected(parser, "')'");
 }
 
-static int parse_operand(struct parser *parser)
+static int parse_call(struct parser *parser, const char *name, size_t length)
 {
-    if (accept(parser, '-'))
-        return add_node(parser, EXPR_NEGATE, parse_operation(parser, SIGN), 0, 0);
+    string_list known = {0};
+
+    for (const struct function_name *function = parser->grammar->functions; function->spelling;
+         function++)
+        if (strlen(function->spelling) == length && text_starts_with(name, function->spelling))
+            return parse_arguments(parser, function->op);
+    for (const struct function_name *function = parser->grammar->functions; function->spelling;
+         function++)
+        list_add_once(&known, "%s", function->spelling);
+
+    char *names = list_join_some(&known, known.count);
+
+    error_set(parser->error, "there is no function '%.*s'%s%s", (int)min_of(length, 64), name,
+              known.count ? "; there are " : "", names);
+    free(names);
+    list_free(&known);
+    return -1;
+}
+
+static int add_number(struct parser *parser, double number)
+{
+    int node = add_node(parser, EXPR_NUMBER, 0, 0, 0);
+
+    if (node >= 0)
+        parser->expr->nodes.items[node].number = number;
+    return node;
+}
+
+static int parse_native_name(struct parser *parser)
+{
     if (accept(parser, '['))
         return parse_enclosed_name(parser, ']', EXPR_NAME_EVENT);
     if (accept(parser, '{'))
         return parse_enclosed_name(parser, '}', EXPR_NAME_VALUE);
+    if (accept(parser, '"'))
+        return parse_enclosed_name(parser, '"', EXPR_NAME_ANY);
+    if (accept_word(parser, "unknown"))
+        return add_number(parser, NAN);
+
+    const char *start = parser->at;
+    size_t length = name_length(start);
+
+    if (!length)
+        return expected(parser, "a number, a name or '('");
+    parser->at += length;
+    return add_name(parser, mem_copy(start, length), EXPR_NAME_ANY);
+}
+
+static int parse_operand(struct parser *parser)
+{
+    const struct grammar *grammar = parser->grammar;
+    char *formula = NULL;
+    double number;
+
+    if (accept(parser, '-'))
+        return add_node(parser, EXPR_NEGATE, parse_operation(parser, grammar->sign_binding), 0, 0);
     if (accept(parser, '(')) {
         int inner = parse_choice(parser);
 
         return inner < 0 || accept(parser, ')') ? inner : expected(parser, "')'");
     }
 
-    double number;
+    int found = grammar->read_operand
+                    ? grammar->read_operand(parser->context, &parser->at, &formula, parser->error)
+                    : 0;
+
+    if (found)
+        return found < 0 ? -1 : add_name(parser, formula, EXPR_NAME_TEXT);
+
     const char *start = parser->at, *end = number_scan(start, &number);
     size_t length = name_length(start);
 
     if (end) {
-        int node = add_node(parser, EXPR_NUMBER, 0, 0, 0);
-
-        if (node >= 0)
-            parser->expr->nodes.items[node].number = number;
         parser->at = end;
-        return node;
+        return add_number(parser, number);
     }
-    if (!length)
-        return expected(parser, "a number, a name or '('");
     parser->at += length;
-    if (accept(parser, '('))
+    if (length && accept(parser, '('))
         return parse_call(parser, start, length);
-    return add_name(parser, mem_copy(start, length), EXPR_NAME_ANY);
+    parser->at = start;
+    return grammar->read_operand ? expected(parser, "an operand") : parse_native_name(parser);
 }
 
-static const struct infix *peek_infix(struct parser *parser)
+/* The character after `spelling` at `at`, or NULL. */
+static const char *match_spelling(const char *at, const char *spelling)
+{
+    for (; *spelling; spelling++) {
+        if (*spelling == ' ')
+            while (text_is_space(*at))
+                at++;
+        else if (*at++ != *spelling)
+            return NULL;
+    }
+    return at;
+}
+
+static const struct infix *accept_infix(struct parser *parser, int binding)
 {
     peek(parser);
-    for (size_t i = 0; i < COUNT_OF(infixes); i++)
-        if (text_starts_with(parser->at, infixes[i].spelling))
-            return &infixes[i];
+    for (const struct infix *infix = parser->grammar->infixes; infix->spelling; infix++) {
+        const char *end = match_spelling(parser->at, infix->spelling);
+
+        if (end && infix->binding < binding)
+            break;
+        if (end) {
+            parser->at = end;
+            return infix;
+        }
+    }
     return NULL;
 }
 
@@ -226,11 +301,8 @@ static int parse_operation(struct parser *parser, int binding)
 
     int left = parse_operand(parser);
 
-    for (const struct infix *infix;
-         left >= 0 && (infix = peek_infix(parser)) && infix->binding >= binding;) {
-        parser->at += strlen(infix->spelling);
-
-        int right = parse_operation(parser, infix->binding + (infix->binding != POWER));
+    for (const struct infix *infix; left >= 0 && (infix = accept_infix(parser, binding));) {
+        int right = parse_operation(parser, infix->binding + (infix->op != EXPR_POWER));
 
         left = add_node(parser, infix->op, left, right, 0);
     }
@@ -240,12 +312,12 @@ static int parse_operation(struct parser *parser, int binding)
 
 static int parse_choice(struct parser *parser)
 {
-    int value = parse_operation(parser, COMPARISON);
+    int value = parse_operation(parser, LOOSEST);
 
-    if (value < 0 || !accept_word(parser, "if"))
+    if (value < 0 || !parser->grammar->has_choice || !accept_word(parser, "if"))
         return value;
 
-    int condition = parse_operation(parser, COMPARISON);
+    int condition = parse_operation(parser, LOOSEST);
 
     if (condition < 0)
         return -1;
@@ -261,7 +333,14 @@ static int parse_choice(struct parser *parser)
 
 int expr_parse(struct expr *expr, const char *text, struct error *error)
 {
-    struct parser parser = {.at = text, .expr = expr, .error = error};
+    return expr_parse_as(expr, &native_grammar, NULL, text, error);
+}
+
+int expr_parse_as(struct expr *expr, const struct grammar *grammar, void *context, const char *text,
+                  struct error *error)
+{
+    struct parser parser = {
+        .at = text, .grammar = grammar, .context = context, .expr = expr, .error = error};
 
     *expr = (struct expr){0};
 

@@ -3,54 +3,151 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/macros.h"
 #include "base/memory.h"
-#include "metric/dialect/native.h"
+#include "metric/dialect/dialect.h"
 
-static void load_file(struct catalog *catalog, const char *path, string_list *mistakes)
+enum { MAX_WARNINGS = 1000 };
+
+/* Ours comes last, and takes whatever no other has recognised. */
+static const struct dialect *const dialects[] = {
+    &perfspect_dialect, &perfmon_dialect, &pmu_events_dialect, &ucevent_dialect,
+    &papi_dialect,      &spec_dialect,    &eqn_dialect,        &native_dialect,
+};
+
+char *loader_read_file(struct loader *loader, const char *path)
 {
     struct error error;
     char *text = file_read_text(path, CATALOG_MAX_FILE_SIZE, &error);
 
-    if (text)
-        native_read(catalog, path, text, mistakes);
-    else
-        list_add_once(mistakes, "%s", error.text);
+    if (!text)
+        list_add_once(loader->mistakes, "%s", error.text);
+    return text;
+}
+
+struct definition *loader_define(struct loader *loader, enum definition_kind kind, const char *name,
+                                 const char *path, unsigned line)
+{
+    struct definition *definition = catalog_define(loader->catalog, kind, name, path, line);
+
+    definition->built_in = loader->built_in;
+    definition->lenient = true;
+    return definition;
+}
+
+__attribute__((format(printf, 4, 0))) static void
+note(string_list *list, const char *path, unsigned line, const char *format, va_list arguments)
+{
+    if (list->count >= MAX_WARNINGS)
+        return;
+
+    char *text = mem_vprintf(format, arguments);
+
+    list_take(list, line ? mem_printf("%s:%u: %.1000s", path, line, text)
+                         : mem_printf("%s: %.1000s", path, text));
     free(text);
 }
 
-static void load_folder(struct catalog *catalog, const char *folder, string_list *mistakes)
+void loader_warn(struct loader *loader, const char *path, unsigned line, const char *format, ...)
 {
-    string_list names = {0};
-    int failure = folder_list(folder, &names);
-    bool found = false;
+    va_list arguments;
 
-    vector_each (name, &names) {
-        if (text_ends_with(*name, ".metrics")) {
-            char *path = mem_printf("%s/%s", folder, *name);
+    va_start(arguments, format);
+    note(&loader->warnings, path, line, format, arguments);
+    va_end(arguments);
+}
 
-            load_file(catalog, path, mistakes);
-            free(path);
-            found = true;
+void loader_mistake(struct loader *loader, const char *path, unsigned line, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    note(loader->mistakes, path, line, format, arguments);
+    va_end(arguments);
+}
+
+static struct loaded_file *find_file(const struct loader *loader, const char *path)
+{
+    vector_each (file, &loader->files)
+        if (strcmp(file->path, path) == 0)
+            return file;
+    return NULL;
+}
+
+bool loader_has_loaded(const struct loader *loader, const char *path)
+{
+    return find_file(loader, path);
+}
+
+void loader_count(struct loader *loader, const char *path, const char *format, const char *what,
+                  unsigned count)
+{
+    struct loaded_file *file = find_file(loader, path);
+
+    if (!file) {
+        file = vector_add(&loader->files);
+        *file = (struct loaded_file){.path = mem_string(path), .format = format};
+    }
+    vector_each (earlier, &file->counts) {
+        if (strcmp(earlier->what, what) == 0) {
+            earlier->count += count;
+            return;
         }
     }
-    if (failure)
-        list_add_once(mistakes, "cannot read %s: %s", folder, strerror(-failure));
-    else if (!found)
-        list_add_once(mistakes, "%s holds no *.metrics file; name the file itself", folder);
-    list_free(&names);
+    vector_push(&file->counts, (struct file_count){what, count});
 }
 
-void catalog_load(struct catalog *catalog, const char *path, string_list *mistakes)
+void load_text(struct loader *loader, const char *path, char *text)
 {
-    if (file_is_folder(path))
-        load_folder(catalog, path, mistakes);
-    else
-        load_file(catalog, path, mistakes);
+    size_t i = 0;
+
+    while (!dialects[i]->recognises(text))
+        i++;
+    dialects[i]->read(loader, path, text);
 }
 
-void catalog_load_built_in(struct catalog *catalog, const char *folder, string_list *mistakes)
+static void load_path(struct loader *loader, const char *path)
 {
-    catalog->loading_built_in = true;
-    load_folder(catalog, folder, mistakes);
-    catalog->loading_built_in = false;
+    if (file_is_folder(path)) {
+        for (size_t i = 0; i < COUNT_OF(dialects); i++)
+            if (dialects[i]->read_folder && dialects[i]->read_folder(loader, path))
+                return;
+        loader_mistake(loader, path, 0,
+                       "the folder has no *.metrics files, and is not one of PerfSpect's, Linux's "
+                       "pmu-events or Intel's perfmon; name the file itself");
+    } else if (!loader_has_loaded(loader, path)) { /* as the other one of a pair */
+        char *text = loader_read_file(loader, path);
+
+        if (text)
+            load_text(loader, path, text);
+        free(text);
+    }
+}
+
+void load_paths(struct loader *loader, const string_list *paths)
+{
+    vector_each (path, paths)
+        load_path(loader, *path);
+    for (size_t i = 0; i < COUNT_OF(dialects); i++)
+        if (dialects[i]->finish)
+            dialects[i]->finish(loader);
+}
+
+void load_built_in(struct loader *loader, const char *folder)
+{
+    loader->built_in = true;
+    if (!native_dialect.read_folder(loader, folder))
+        loader_mistake(loader, folder, 0,
+                       "the built-in catalog is missing; install ranktrace again");
+    loader->built_in = false;
+}
+
+void loader_free(struct loader *loader)
+{
+    vector_each (file, &loader->files) {
+        free(file->path);
+        vector_free(&file->counts);
+    }
+    vector_free(&loader->files);
+    list_free(&loader->warnings);
 }

@@ -1,9 +1,34 @@
-/* From files and folders to definitions. */
+/* From files and folders to definitions. The format is detected from the content. */
 #pragma once
 
 #include "metric/catalog.h"
+#include "metric/platform.h"
 
-/* Loads a file, or the *.metrics files of a folder. Each fault adds a line to `mistakes` and
- * costs that entry, or that file if it cannot be read. */
-void catalog_load(struct catalog *catalog, const char *path, string_list *mistakes);
-void catalog_load_built_in(struct catalog *catalog, const char *folder, string_list *mistakes);
+/* What a file turned out to hold, in its format's own terms. */
+struct loaded_file {
+    char *path;
+    const char *format;
+    VECTOR(struct file_count {
+        const char *what;
+        unsigned count;
+    })
+    counts;
+};
+
+struct loader {
+    struct catalog *catalog;
+    const struct platform *platform;
+    string_list *mistakes; /* the user's: they stop `ranktrace run` */
+    string_list warnings;  /* each cost an entry of another tool's file */
+    VECTOR(struct loaded_file) files;
+    bool built_in; /* the built-in catalog is being loaded */
+};
+
+void load_built_in(struct loader *loader, const char *folder);
+
+/* Loads the user's files and folders, and then gives each format its last word. */
+void load_paths(struct loader *loader, const string_list *paths);
+
+/* Loads text as if it were the file `path`. Overwrites the text. */
+void load_text(struct loader *loader, const char *path, char *text);
+void loader_free(struct loader *loader);

@@ -1,6 +1,9 @@
 #include "metric/select.h"
 
+#include <math.h>
 #include <string.h>
+
+#include "base/number.h"
 
 /* The definitions that are being expanded, innermost first. */
 struct trail {
@@ -28,36 +31,58 @@ static struct trail extend_trail(const struct trail *outer, const struct definit
     return (struct trail){definition, outer, outer ? outer->depth + 1 : 1};
 }
 
-static int add_event(const struct selection *selection, const struct expr_name *name,
+static int refuse_event(const struct selection *selection, const struct expr_name *name,
+                        struct suggestion *nearest, struct error *error)
+{
+    bool any = name->kind == EXPR_NAME_ANY && nearest->typed == name->text;
+
+    catalog_suggest(selection->catalog, DEFINITION_EVENT, nearest);
+    if (any) {
+        catalog_suggest(selection->catalog, DEFINITION_METRIC, nearest);
+        suggestion_offer(nearest, "seconds");
+    }
+    if (error->text[0])
+        return -1;
+    return error_set(error, "there is no event%s '%s'%s", any ? " or metric" : "", nearest->typed,
+                     any && !nearest->best[0] && strchr(name->text, '-')
+                         ? "; to subtract, put spaces around '-'"
+                         : suggestion_phrase(nearest));
+}
+
+/* Returns the event's number in the sheet, where it is hidden until it is needed or asked for. */
+static int add_event(const struct selection *selection, const struct expr_name *name, bool lenient,
                      struct error *error)
 {
     const struct definition *alias = catalog_find(selection->catalog, DEFINITION_EVENT, name->text);
-    struct sheet_entry entry = {.kind = SHEET_EVENT, .name = name->text};
+    struct sheet_entry entry = {.kind = SHEET_EVENT, .name = name->text, .hidden = true};
     struct suggestion nearest = {.typed = alias ? alias->text : name->text};
 
-    if (sheet_find(selection->sheet, SHEET_EVENT, name->text) >= 0)
-        return 0;
     error->text[0] = '\0';
-    if (selection->check_event(selection->context, nearest.typed, &nearest, error) != 0) {
-        bool any = name->kind == EXPR_NAME_ANY && !alias;
-
-        catalog_suggest(selection->catalog, DEFINITION_EVENT, &nearest);
-        if (any) {
-            catalog_suggest(selection->catalog, DEFINITION_METRIC, &nearest);
-            suggestion_offer(&nearest, "seconds");
-        }
-        if (!error->text[0])
-            error_set(error, "there is no event%s '%s'%s", any ? " or metric" : "", nearest.typed,
-                      any && !nearest.best[0] && strchr(name->text, '-')
-                          ? "; to subtract, put spaces around '-'"
-                          : suggestion_phrase(&nearest));
+    if (!(alias ? alias->lenient : lenient) &&
+        selection->check_event(selection->context, nearest.typed, &nearest, error) != 0) {
+        refuse_event(selection, name, &nearest, error);
         return alias ? error_prefix(error, "%s:%u", alias->file, alias->line) : -1;
     }
-    if (alias) {
-        entry.unit = alias->unit;
-        entry.about = alias->about;
-    }
-    return sheet_add(selection->sheet, &entry, error) < 0 ? -1 : 0;
+    if (alias)
+        entry.is = alias->is;
+    return sheet_add(selection->sheet, &entry, error);
+}
+
+/* One that is not known is left for --const. */
+static int add_constant(const struct selection *selection, const char *name, struct error *error)
+{
+    double value = platform_constant(selection->platform, name);
+    char text[NUMBER_TEXT_SIZE] = "unknown";
+
+    if (!isnan(value))
+        number_format(value, text);
+    return sheet_add(selection->sheet,
+                     &(struct sheet_entry){.kind = SHEET_METRIC,
+                                           .name = (char *)name,
+                                           .formula = text,
+                                           .hidden = true,
+                                           .is_constant = true},
+                     error);
 }
 
 static int add_metric(const struct selection *selection, const struct definition *metric,
@@ -74,9 +99,12 @@ static int add_operand(const struct selection *selection, const struct expr_name
         return add_metric(selection, metric, trail, error) < 0 ? -1 : 0;
     if (name->kind != EXPR_NAME_EVENT && sheet_builtin_place(name->text) >= 0)
         return 0;
+    if ((name->kind != EXPR_NAME_EVENT && platform_constant_exists(name->text)) ||
+        (name->kind == EXPR_NAME_VALUE && user->lenient))
+        return add_constant(selection, name->text, error) < 0 ? -1 : 0;
     if (name->kind == EXPR_NAME_VALUE)
-        error_set(error, "there is no metric '%s'", name->text);
-    else if (add_event(selection, name, error) == 0)
+        error_set(error, "there is no metric or constant '%s'", name->text);
+    else if (add_event(selection, name, user->lenient, error) >= 0)
         return 0;
     return error_prefix(error, "%s:%u", user->file, user->line);
 }
@@ -91,8 +119,10 @@ static int add_metric(const struct selection *selection, const struct definition
 
     if (number >= 0)
         return number;
-    if (check_trail(&trail, error) != 0 || expr_parse(&expr, metric->text, error) != 0)
+    if (check_trail(&trail, error) != 0)
         return -1;
+    if (expr_parse(&expr, metric->text, error) != 0)
+        return error_prefix(error, "%s:%u", metric->file, metric->line);
     for (size_t i = 0; i < expr.names.count && result == 0; i++)
         result = add_operand(selection, &expr.names.items[i], &trail, error);
     expr_free(&expr);
@@ -100,8 +130,8 @@ static int add_metric(const struct selection *selection, const struct definition
     const struct sheet_entry entry = {
         .kind = SHEET_METRIC,
         .name = (char *)metric->name,
-        .unit = metric->unit,
-        .about = metric->about,
+        .is = metric->is,
+        .is_constant = metric->is_constant,
         .formula = metric->text,
         .hidden = true,
     };
@@ -109,15 +139,34 @@ static int add_metric(const struct selection *selection, const struct definition
     return result == 0 ? sheet_add(selection->sheet, &entry, error) : -1;
 }
 
-static void show_metric(const struct selection *selection, const struct definition *metric)
+static void show(const struct selection *selection, int number, bool optional,
+                 const struct error *error)
+{
+    if (number < 0) {
+        list_add_once(selection->mistakes, "%s", error->text);
+        return;
+    }
+
+    struct sheet_entry *entry = &selection->sheet->entries.items[number];
+
+    entry->optional = optional && (entry->hidden || entry->optional);
+    entry->hidden = false;
+}
+
+static void show_metric(const struct selection *selection, const struct definition *metric,
+                        bool optional)
 {
     struct error error;
-    int number = add_metric(selection, metric, NULL, &error);
 
-    if (number < 0)
-        list_add_once(selection->mistakes, "%s", error.text);
-    else
-        selection->sheet->entries.items[number].hidden = false;
+    show(selection, add_metric(selection, metric, NULL, &error), optional, &error);
+}
+
+static void show_event(const struct selection *selection, const char *name, bool lenient)
+{
+    const struct expr_name event = {(char *)name, EXPR_NAME_EVENT};
+    struct error error;
+
+    show(selection, add_event(selection, &event, lenient, &error), false, &error);
 }
 
 static void refuse_name(const struct selection *selection, const char *name,
@@ -148,18 +197,16 @@ static void show_name(const struct selection *selection, const char *name,
 
     /* A set may bear the name of one of its metrics. */
     if (metric && (!set || (outer && outer->definition == set))) {
-        show_metric(selection, metric);
+        show_metric(selection, metric, false);
+    } else if (!set && outer && outer->definition->lenient) {
+        show_event(selection, name, true);
     } else if (!set) {
         refuse_name(selection, name, outer);
     } else if (check_trail(&trail, &error) != 0) {
         list_add_once(selection->mistakes, "%s", error.text);
     } else if (intern_find_text(expanded, name) == INTERN_NONE) {
-        string_list members = {0};
-
-        list_split(&members, set->text, ", \t");
-        vector_each (member, &members)
+        vector_each (member, &set->members)
             show_name(selection, *member, &trail, expanded);
-        list_free(&members);
         intern_add_text(expanded, name);
     }
 }
@@ -174,15 +221,22 @@ void select_metric_or_set(const struct selection *selection, const char *name)
 
 void select_event(const struct selection *selection, const char *name)
 {
-    struct error error;
+    const struct definition *metric = catalog_find(selection->catalog, DEFINITION_METRIC, name);
 
-    if (add_event(selection, &(struct expr_name){(char *)name, EXPR_NAME_EVENT}, &error) != 0)
-        list_add_once(selection->mistakes, "%s", error.text);
+    if (metric && metric->is_count && !catalog_find(selection->catalog, DEFINITION_EVENT, name))
+        show_metric(selection, metric, false);
+    else
+        show_event(selection, name, false);
+}
+
+void select_metric(const struct selection *selection, const struct definition *metric)
+{
+    show_metric(selection, metric, true);
 }
 
 void select_users_metrics(const struct selection *selection)
 {
     vector_each (metric, &selection->catalog->of_kind[DEFINITION_METRIC].all)
         if (!metric->built_in && !metric->hidden)
-            show_metric(selection, metric);
+            select_metric(selection, metric);
 }

@@ -2,12 +2,13 @@
 #pragma once
 
 #include "metric/catalog.h"
-#include "metric/sheet.h"
+#include "metric/platform.h"
 
 enum { SELECT_MAX_DEPTH = 64 }; /* of metrics that use metrics, and of sets within sets */
 
 struct selection {
     const struct catalog *catalog;
+    const struct platform *platform;
     struct sheet *sheet;
     string_list *mistakes;
 
@@ -22,4 +23,7 @@ struct selection {
  * it. */
 void select_event(const struct selection *selection, const char *name);
 void select_metric_or_set(const struct selection *selection, const char *name);
+
+/* These are optional: they are shown only where they can be counted. */
 void select_users_metrics(const struct selection *selection);
+void select_metric(const struct selection *selection, const struct definition *metric);

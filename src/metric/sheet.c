@@ -4,6 +4,32 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/text.h"
+
+char **description_field(const struct description *description, int i)
+{
+    char *const *fields[DESCRIPTION_FIELDS] = {&description->unit,  &description->about,
+                                               &description->scope, &description->label,
+                                               &description->group, &description->parent};
+
+    return (char **)fields[i];
+}
+
+struct description description_copy(const struct description *description)
+{
+    struct description copy;
+
+    for (int i = 0; i < DESCRIPTION_FIELDS; i++)
+        *description_field(&copy, i) = mem_string(*description_field(description, i));
+    return copy;
+}
+
+void description_free(struct description *description)
+{
+    for (int i = 0; i < DESCRIPTION_FIELDS; i++)
+        free(*description_field(description, i));
+    *description = (struct description){0};
+}
 
 int sheet_builtin_place(const char *name)
 {
@@ -51,12 +77,14 @@ static int compile(const struct sheet *sheet, struct sheet_entry *metric, struct
     if (expr_parse(&metric->expr, metric->formula ? metric->formula : "", error) != 0)
         return -1;
     metric->places = mem_array(metric->expr.names.count, sizeof *metric->places);
+    metric->used = mem_array(metric->expr.names.count, sizeof *metric->used);
     for (size_t i = 0; i < metric->expr.names.count; i++) {
         int place = find_place(sheet, &metric->expr.names.items[i]);
 
         if (place < 0)
             return error_set(error, "'%s' is not defined", metric->expr.names.items[i].text);
         metric->places[i] = (uint32_t)place;
+        metric->used[i] = true;
     }
     return 0;
 }
@@ -64,8 +92,8 @@ static int compile(const struct sheet *sheet, struct sheet_entry *metric, struct
 void sheet_entry_free(struct sheet_entry *entry)
 {
     free(entry->name);
-    free(entry->unit);
-    free(entry->about);
+    description_free(&entry->is);
+    free(entry->used);
     free(entry->reason);
     free(entry->formula);
     free(entry->places);
@@ -82,11 +110,12 @@ int sheet_add(struct sheet *sheet, const struct sheet_entry *entry, struct error
     struct sheet_entry copy = {
         .kind = entry->kind,
         .name = mem_string(entry->name),
-        .unit = mem_string(entry->unit),
-        .about = mem_string(entry->about),
+        .is = description_copy(&entry->is),
         .reason = mem_string(entry->reason),
         .formula = mem_string(entry->formula),
         .hidden = entry->hidden,
+        .optional = entry->optional,
+        .is_constant = entry->is_constant,
     };
 
     if (copy.kind == SHEET_METRIC && compile(sheet, &copy, error) != 0) {
@@ -119,22 +148,38 @@ void sheet_take_least(const struct sheet *sheet, double *values)
         double least = 1;
 
         for (size_t name = 0; name < entry->expr.names.count; name++)
-            least = fmin(least, values[entry->places[name]]);
+            if (entry->used[name])
+                least = fmin(least, values[entry->places[name]]);
         if (entry->kind == SHEET_METRIC)
             values[SHEET_BUILTINS + i] = least;
     }
 }
 
-void sheet_spread_reasons(struct sheet *sheet)
+int sheet_set_constant(struct sheet *sheet, const char *name, const char *number,
+                       struct error *error)
 {
-    vector_each (entry, &sheet->entries) {
-        for (size_t name = 0; name < entry->expr.names.count && !entry->reason; name++) {
-            uint32_t place = entry->places[name];
+    int found = sheet_find(sheet, SHEET_METRIC, name);
+    struct suggestion nearest = {.typed = name};
+    struct expr expr;
 
-            if (place >= SHEET_BUILTINS)
-                entry->reason = mem_string(sheet->entries.items[place - SHEET_BUILTINS].reason);
-        }
+    if (found < 0 || !sheet->entries.items[found].is_constant) {
+        vector_each (entry, &sheet->entries)
+            if (entry->is_constant)
+                suggestion_offer(&nearest, entry->name);
+        return error_set(error, "no metric of this run uses a constant '%s'%s", name,
+                         suggestion_phrase(&nearest));
     }
+    if (expr_parse(&expr, number, error) != 0)
+        return -1;
+
+    struct sheet_entry *constant = &sheet->entries.items[found];
+
+    expr_free(&constant->expr);
+    free(constant->formula);
+    constant->expr = expr;
+    constant->formula = mem_string(number);
+    sheet_foresee(sheet);
+    return 0;
 }
 
 void sheet_free(struct sheet *sheet)

@@ -12,16 +12,40 @@ enum sheet_builtin { SHEET_SECONDS, SHEET_CALLS, SHEET_BUILTINS };
 
 enum sheet_kind { SHEET_EVENT, SHEET_METRIC };
 
+/* How an entry is described and shown. Any of these may be NULL. */
+struct description {
+    char *unit, *about;
+    char *scope;  /* "socket" for what is not counted for a thread */
+    char *label;  /* a longer name for people */
+    char *group;  /* a heading that it shares with others */
+    char *parent; /* the metric of which it is a part */
+};
+
+enum { DESCRIPTION_FIELDS = sizeof(struct description) / sizeof(char *) };
+
+/* Field i, for going through all of them. */
+char **description_field(const struct description *description, int i);
+struct description description_copy(const struct description *description);
+void description_free(struct description *description);
+
 struct sheet_entry {
     enum sheet_kind kind;
-    char *name, *unit, *about;
-    char *reason;  /* why it cannot be counted, or NULL */
-    char *formula; /* of a metric */
-    bool hidden;   /* a metric that is only here because others use it */
+    char *name;
+    struct description is;
+    char *reason;     /* why it cannot be counted, or NULL */
+    char *formula;    /* of a metric */
+    bool hidden;      /* it is only here because others use it */
+    bool optional;    /* it is shown only if it can be counted */
+    bool is_constant; /* a metric whose value the user may give, also after the run */
 
     struct expr expr;
     uint32_t *places; /* of the values of expr's names */
+    bool *used;       /* which of those matter; see sheet_foresee */
+    bool partial;     /* a sum that lacks parts, or is computed from one */
 };
+
+/* The reason of an event that could be counted, but that nothing needs. */
+#define SHEET_NOT_NEEDED "no metric that can be computed needs it"
 
 /* Entry i has the place SHEET_BUILTINS + i, and uses only earlier places. Zeroed, it is empty. */
 struct sheet {
@@ -50,7 +74,16 @@ void sheet_evaluate(const struct sheet *sheet, double *values);
 /* Likewise, but gives each metric the least value, at most 1, of what it uses. For coverages. */
 void sheet_take_least(const struct sheet *sheet, double *values);
 
-/* Gives each metric the reason of the first thing that it uses and that cannot be counted. */
-void sheet_spread_reasons(struct sheet *sheet);
+/* From the events' reasons, works out each metric's reason, scope, `used` and `partial`. */
+void sheet_foresee(struct sheet *sheet);
+
+/* Once the events have their reasons: hides the optional metrics that cannot be computed, shows the
+ * events that the others depend on, and gives the rest SHEET_NOT_NEEDED. A constant that has no
+ * value yet is taken to get one later. */
+void sheet_prune(struct sheet *sheet);
+
+/* Gives a constant its value; `number` is text. Fails if there is no such constant. */
+int sheet_set_constant(struct sheet *sheet, const char *name, const char *number,
+                       struct error *error);
 void sheet_entry_free(struct sheet_entry *entry);
 void sheet_free(struct sheet *sheet);

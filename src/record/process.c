@@ -45,8 +45,9 @@ bool process_prepare(struct process *process)
     process->info.clock = clock_choose();
     process->first_anchor = clock_anchor_now(process->info.clock);
     process->command_path = install_path(INSTALL_RECORDERS, INSTALL_BIN, "ranktrace");
-    wishes_load(&wishes, &process->settings, INSTALL_RECORDERS, &process->mistakes);
-    wishes_plan(&wishes, &process->settings, &process->plan);
+    wishes_load(&wishes, &process->settings, NULL, INSTALL_RECORDERS, &process->mistakes);
+    wishes_select(&wishes);
+    wishes_plan(&wishes, &process->plan);
     wishes_free(&wishes);
     if (launcher_is_first_on_node())
         describe_node(process);

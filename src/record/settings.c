@@ -6,7 +6,7 @@
 #include "base/memory.h"
 #include "base/number.h"
 
-enum { OUTPUT, METRICS, EVENTS, DEFS, MODE, PCONTROL, FOLD, READ };
+enum { OUTPUT, METRICS, EVENTS, DEFS, MODE, PCONTROL, FOLD, READ, CONSTANTS };
 enum { DEFAULT_FOLD_GAP_NS = 2000, MAX_FILE_SIZE = 64 << 10 };
 
 const struct setting_name setting_names[SETTING_COUNT] = {
@@ -18,6 +18,7 @@ const struct setting_name setting_names[SETTING_COUNT] = {
     [PCONTROL] = {"pcontrol", "RANKTRACE_PCONTROL", 0, NULL},
     [FOLD] = {"fold", "RANKTRACE_FOLD", 0, NULL},
     [READ] = {"read", "RANKTRACE_READ", 0, NULL},
+    [CONSTANTS] = {"const", "RANKTRACE_CONST", 0, ","},
 };
 
 /* Returns the value's index among the comma-separated choices. */
@@ -43,6 +44,39 @@ static int set_fold(struct settings *settings, const char *value, struct error *
         return error_set(error, "'%s' is neither off nor a number of microseconds up to 1000000",
                          value);
     settings->fold_gap_ns = (uint64_t)(microseconds * 1000);
+    return 0;
+}
+
+char *settings_split_constant(const char *text, const char **number, struct error *error)
+{
+    const char *equals = strrchr(text, '=');
+    double value;
+
+    if (!equals || equals == text || !number_parse(equals + 1, &value)) {
+        error_set(error, "'%s' is not NAME=NUMBER, with a decimal point if any", text);
+        return NULL;
+    }
+    *number = equals + 1 + (equals[1] == '+');
+    return mem_copy(text, equals - text);
+}
+
+static int set_constants(struct settings *settings, const char *value, struct error *error)
+{
+    string_list constants = {0};
+    const char *number;
+
+    list_split(&constants, value, ",");
+    vector_each (constant, &constants) {
+        char *name = settings_split_constant(*constant, &number, error);
+
+        if (!name) {
+            list_free(&constants);
+            return -1;
+        }
+        free(name);
+    }
+    list_free(&settings->constants);
+    settings->constants = constants;
     return 0;
 }
 
@@ -77,6 +111,8 @@ int settings_set(struct settings *settings, int setting, const char *value, stru
         if ((choice = choose(value, "auto, syscall", error)) >= 0)
             settings->user_reads = choice == 0;
         break;
+    case CONSTANTS:
+        return set_constants(settings, value, error);
     default:
         return set_fold(settings, value, error);
     }
@@ -150,4 +186,5 @@ void settings_free(struct settings *settings)
     list_free(&settings->metrics);
     list_free(&settings->events);
     list_free(&settings->defs);
+    list_free(&settings->constants);
 }

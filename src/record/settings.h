@@ -14,12 +14,13 @@ struct setting_name {
     const char *joiner; /* of a list, between the values of a repeated option */
 };
 
-enum { SETTING_COUNT = 8 };
+enum { SETTING_COUNT = 9 };
 extern const struct setting_name setting_names[SETTING_COUNT];
 
 struct settings {
     char *output; /* NULL for the default */
     string_list metrics, events, defs;
+    string_list constants; /* each NAME=NUMBER */
     enum run_mode mode;
     bool ipm_pcontrol;
     uint64_t fold_gap_ns; /* 0: no folding */
@@ -31,4 +32,7 @@ void settings_load(struct settings *settings, enum install_folder own, string_li
 
 /* Sets the setting with that index in setting_names. */
 int settings_set(struct settings *settings, int setting, const char *value, struct error *error);
+
+/* Splits NAME=NUMBER. Returns the name, from malloc, and points *number into `text`; or NULL. */
+char *settings_split_constant(const char *text, const char **number, struct error *error);
 void settings_free(struct settings *settings);

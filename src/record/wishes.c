@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "metric/load.h"
-#include "metric/select.h"
+
+enum { MOST_NAMES = 6, MOST_REASONS = 6, MOST_WARNINGS = 5 };
 
 static int check_event(void *source, const char *name, struct suggestion *nearest,
                        struct error *error)
@@ -24,80 +24,133 @@ static int check_event(void *source, const char *name, struct suggestion *neares
     }
 }
 
-void wishes_load(struct wishes *wishes, const struct settings *settings, enum install_folder own,
-                 string_list *mistakes)
+static void define_constants(struct wishes *wishes)
+{
+    vector_each (constant, &wishes->settings->constants) {
+        struct error ignored;
+        const char *number;
+        char *name = settings_split_constant(*constant, &number, &ignored);
+
+        if (name)
+            catalog_define_constant(&wishes->catalog, name, number, "--const", 1);
+        free(name);
+    }
+}
+
+void wishes_load(struct wishes *wishes, const struct settings *settings, const char *machine,
+                 enum install_folder own, string_list *mistakes)
+{
+    char *built_in = install_path(own, INSTALL_DATA, "metrics");
+    const struct platform *platform = &wishes->host.platform;
+    struct error error;
+
+    *wishes = (struct wishes){
+        .settings = settings,
+        .loader = {.catalog = &wishes->catalog, .platform = platform, .mistakes = mistakes},
+        .selection = {.catalog = &wishes->catalog,
+                      .platform = platform,
+                      .sheet = &wishes->sheet,
+                      .mistakes = mistakes,
+                      .check_event = check_event,
+                      .context = &wishes->host.source},
+    };
+    if (!machine)
+        host_open(&wishes->host);
+    else if (host_open_described(&wishes->host, machine, &error) != 0)
+        list_add_once(mistakes, "%s", error.text);
+    load_built_in(&wishes->loader, built_in);
+    load_paths(&wishes->loader, &settings->defs);
+    define_constants(wishes);
+    free(built_in);
+}
+
+void wishes_select(struct wishes *wishes)
 {
     static const char *const always[] = {"page-faults", "context-switches", "task-clock"};
-    char *built_in = install_path(own, INSTALL_DATA, "metrics");
-    const struct selection selection = {
-        .catalog = &wishes->catalog,
-        .sheet = &wishes->sheet,
-        .mistakes = mistakes,
-        .check_event = check_event,
-        .context = &wishes->source,
-    };
-
-    *wishes = (struct wishes){0};
-    event_source_open(&wishes->source, "/sys");
-    catalog_load_built_in(&wishes->catalog, built_in, mistakes);
-    free(built_in);
-    vector_each (path, &settings->defs)
-        catalog_load(&wishes->catalog, *path, mistakes);
+    const struct settings *settings = wishes->settings;
+    const struct selection *selection = &wishes->selection;
 
     /* What comes first gets the counters first. */
     vector_each (name, &settings->events)
-        select_event(&selection, *name);
+        select_event(selection, *name);
     vector_each (name, &settings->metrics)
-        select_metric_or_set(&selection, *name);
+        select_metric_or_set(selection, *name);
     if (!settings->metrics.count) {
-        select_users_metrics(&selection);
-        select_metric_or_set(&selection, settings->defs.count ? "os" : "overview");
+        select_users_metrics(selection);
+        select_metric_or_set(selection, settings->defs.count ? "os" : "overview");
     }
     for (size_t i = 0; i < COUNT_OF(always); i++)
-        select_event(&selection, always[i]);
+        select_event(selection, always[i]);
+}
+
+/* An event speaks for the metrics that need it, unless it is hidden because they are. */
+static bool is_worth_naming(const struct sheet *sheet, const struct sheet_entry *entry)
+{
+    if (!entry->reason || (entry->hidden && !entry->optional))
+        return false;
+    if (entry->kind == SHEET_EVENT)
+        return true;
+    vector_each (event, &sheet->entries)
+        if (event->kind == SHEET_EVENT && !event->hidden && event->reason &&
+            strcmp(event->reason, entry->reason) == 0)
+            return false;
+    return true;
 }
 
 static void explain_gaps(struct plan *plan)
 {
     const struct sheet *sheet = &plan->layout.sheet;
-    string_list reasons = {0};
+    VECTOR(string_list) names = {0};
+    struct intern reasons = {0};
 
-    vector_each (entry, &sheet->entries)
-        if (entry->reason)
-            list_add_once(&reasons, "%s", entry->reason);
-    vector_each (reason, &reasons) {
-        string_list names = {0};
+    vector_each (entry, &sheet->entries) {
+        if (is_worth_naming(sheet, entry)) {
+            uint32_t reason = intern_add_text(&reasons, entry->reason);
 
-        vector_each (entry, &sheet->entries)
-            if (entry->kind == SHEET_EVENT && entry->reason && strcmp(entry->reason, *reason) == 0)
-                list_add_once(&names, "%s", entry->name);
-
-        char *joined = list_join_some(&names, 6);
-
-        list_add_once(&plan->notices, "cannot count %s: %s", joined, *reason);
-        free(joined);
-        list_free(&names);
+            vector_extend(&names, (size_t)reason + 1);
+            list_take(&names.items[reason], mem_string(entry->name));
+        }
     }
-    list_free(&reasons);
+    for (uint32_t reason = 0; reason < names.count; reason++) {
+        char *joined = list_join_some(&names.items[reason], MOST_NAMES);
+
+        if (reason < MOST_REASONS)
+            list_add_once(&plan->notices, "cannot count %s: %s", joined,
+                          intern_text(&reasons, reason));
+        else
+            list_add_once(&plan->notices,
+                          "cannot count some more; 'ranktrace list --all' says why");
+        free(joined);
+        list_free(&names.items[reason]);
+    }
+    vector_free(&names);
+    intern_free(&reasons);
 }
 
-void wishes_plan(struct wishes *wishes, const struct settings *settings, struct plan *plan)
+struct plan_options wishes_plan_options(const struct wishes *wishes)
 {
-    const struct plan_options options = {
-        .kernel = &real_kernel,
-        .source = &wishes->source,
-        .catalog = &wishes->catalog,
-        .procfs = "/proc",
-        .user_reads = settings->user_reads,
-    };
+    return (struct plan_options){&wishes->host, &wishes->catalog, wishes->settings->user_reads};
+}
+
+void wishes_plan(struct wishes *wishes, struct plan *plan)
+{
+    const struct plan_options options = wishes_plan_options(wishes);
+    const string_list *warnings = &wishes->loader.warnings;
 
     plan_build(plan, &wishes->sheet, &options);
+    for (size_t i = 0; i < min_of(warnings->count, MOST_WARNINGS); i++)
+        list_add_once(&plan->notices, "%s", warnings->items[i]);
+    if (warnings->count > MOST_WARNINGS)
+        list_add_once(&plan->notices,
+                      "%zu more faults in the definitions; 'ranktrace list' shows them",
+                      warnings->count - MOST_WARNINGS);
     explain_gaps(plan);
 }
 
 void wishes_free(struct wishes *wishes)
 {
+    loader_free(&wishes->loader);
     catalog_free(&wishes->catalog);
-    event_source_close(&wishes->source);
+    host_close(&wishes->host);
     sheet_free(&wishes->sheet);
 }

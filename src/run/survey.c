@@ -176,8 +176,10 @@ int run_survey(struct run *run, struct error *error)
         result = survey_rank(&survey, &run->logs.items[i], error);
     if (result == 0 && !run->first.host)
         result = error_prefix(error, "no log can be read");
-    if (result == 0)
+    if (result == 0) {
+        sheet_foresee(&run->sheet);
         conclude(&survey);
+    }
     run->user_level_only = survey.user_level_only.items;
     for (int trouble = 0; trouble < TROUBLES; trouble++)
         vector_free(&survey.troubled[trouble]);

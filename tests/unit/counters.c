@@ -119,22 +119,20 @@ static uint64_t slots[LAYOUT_MAX_SLOTS], ticks, last;
 static void make_plan(const char *events)
 {
     static const struct catalog no_names;
-    struct event_source source;
+    struct host host = {.kernel = &scripted_kernel, .procfs = scratch_folder()};
     struct sheet sheet = {0};
     string_list names = {0};
     struct error error;
 
     scratch_file("bus/event_source/devices/cpu/type", "4");
     scratch_file("sys/kernel/perf_event_paranoid", "2");
-    event_source_open(&source, scratch_folder());
+    event_source_open(&host.source, scratch_folder());
     list_split_names(&names, events);
     vector_each (name, &names)
         sheet_add(&sheet, &(struct sheet_entry){.name = *name}, &error);
-    plan_build(
-        &plan, &sheet,
-        &(struct plan_options){&scripted_kernel, &source, &no_names, scratch_folder(), true});
+    plan_build(&plan, &sheet, &(struct plan_options){&host, &no_names, true});
     list_free(&names);
-    event_source_close(&source);
+    host_close(&host);
 }
 
 /* Event i of the plan is then scripted event i. */

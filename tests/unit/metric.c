@@ -52,6 +52,15 @@ TEST(formulas_follow_arithmetic)
         {__LINE__, "a / 0", NAN},
         {__LINE__, "1 / (1e308 * 10)", NAN},
         {__LINE__, "sqrt(-1)", NAN},
+        {__LINE__, "mod(7, 4) + bit_and(6, 3) + bit_or(6, 3) + bit_xor(6, 3)", 17},
+        {__LINE__, "ratio(a, 0) + ratio(a, 2)", 3},
+        {__LINE__, "ratio(lost, 0)", NAN},
+        {__LINE__, "or_zero(1 + a / 0)", 0},
+        {__LINE__, "or_zero(lost + a / 0)", NAN},
+        {__LINE__, "first(lost, unknown, \"a\", 1)", 6},
+        {__LINE__, "sum(a, lost, 1)", 7},
+        {__LINE__, "sum(lost, lost)", NAN},
+        {__LINE__, "known(a) + 2 * known(lost)", 1},
     };
     struct error error;
 
@@ -112,15 +121,21 @@ static int only_e1_and_e2(void *context, const char *name, struct suggestion *ne
 static char *select_from(const char *text, const char *wanted)
 {
     string_list mistakes = {0}, words = {0};
+    const struct platform platform = {.cpu = "Maker-6-AD-1",
+                                      .features = {(char *[]){"fast"}, 1, 1}};
     struct catalog catalog = {0};
     struct sheet sheet = {0};
-    const struct selection selection = {&catalog, &sheet, &mistakes, only_e1_and_e2, NULL};
+    const struct selection selection = {&catalog,  &platform,      &sheet,
+                                        &mistakes, only_e1_and_e2, NULL};
+    struct loader loader = {.catalog = &catalog, .platform = &platform, .mistakes = &mistakes};
+    char *path = (char *)scratch_file("f", text);
 
-    catalog_load(&catalog, scratch_file("f", text), &mistakes);
+    load_paths(&loader, &(string_list){&path, 1, 1});
     if (wanted)
         select_metric_or_set(&selection, wanted);
     else
         select_users_metrics(&selection);
+    sheet_prune(&sheet);
     vector_each (entry, &sheet.entries)
         list_take(&words, mem_printf(entry->hidden ? "(%s)" : "%s", entry->name));
     vector_each (mistake, &mistakes)
@@ -132,6 +147,7 @@ static char *select_from(const char *text, const char *wanted)
     list_free(&words);
     list_free(&mistakes);
     sheet_free(&sheet);
+    loader_free(&loader);
     catalog_free(&catalog);
     return joined;
 }
@@ -149,6 +165,14 @@ TEST(definitions_become_a_sheet)
         {__LINE__, "set s = t, a\nset t = b\na = 1\nb = a", "s", "a b"},
         {__LINE__, "set a = a b\na = 1\nb = 2", "a", "a b"},
         {__LINE__, "set = 1", NULL, "set"},
+        {__LINE__, "m = first(e1, e2)", NULL, "e1 (e2) m"},
+        {__LINE__, "const k = 0\nm = e1 if k else e2", NULL, "(e1) (k) e2 m"},
+        {__LINE__, "const k = unknown\nm = k * e1\nn = unknown * e2", NULL, "(k) e1 m (e2) (n)"},
+        {__LINE__,
+         "for cpu Maker-6-A[DE] with fast\na = 1\nfor without fast\nb = 1\nunit: x\n"
+         "for cpu Maker-6-A\nc = 1\nfor all\nd = 1",
+         NULL, "a d"},
+        {__LINE__, "for cpu (\na = 1", NULL, "! f:1: '(' is not a simple regular"},
         {__LINE__, "a = (\nb = 1", NULL, "b ! f:1: the formula ends"},
         {__LINE__, "a = 1\n\na = 2", NULL, "a ! f:3: 'a' is already defined on line 1"},
         {__LINE__, "a = b\nb = a", "a", "! f:1: 'a' is defined in terms of itself"},

@@ -23,7 +23,7 @@ static char *folder;
 static int start(void **state)
 {
     static int runs;
-    struct wishes wishes = {0};
+    struct wishes wishes = {.settings = &process.settings};
     struct error error;
 
     (void)state;
@@ -36,8 +36,8 @@ static int start(void **state)
     for (int i = 0; i < FUNCTIONS; i++)
         functions[i].name = "MPI_Something";
     sheet_add(&wishes.sheet, &(struct sheet_entry){.name = "page-faults"}, &error);
-    event_source_open(&wishes.source, "/sys");
-    wishes_plan(&wishes, &process.settings, &process.plan);
+    host_open(&wishes.host);
+    wishes_plan(&wishes, &process.plan);
     wishes_free(&wishes);
     recorder = mem_new(struct recorder);
     return !recorder_open(recorder, &process) || !process_open(&process, 0, 1, 0) ||

@@ -96,8 +96,8 @@ uint32_t definitions_class(struct definitions_table *table, const struct sheet *
         bool derived = entry->kind == SHEET_METRIC;
         struct member_definition member = {
             .name = definitions_string(table, entry->name),
-            .about = definitions_string(table, entry->about ? entry->about : entry->formula),
-            .unit = definitions_string(table, entry->unit || derived ? entry->unit : "#"),
+            .about = definitions_string(table, entry->is.about ? entry->is.about : entry->formula),
+            .unit = definitions_string(table, entry->is.unit || derived ? entry->is.unit : "#"),
             .is_derived = derived,
         };
 

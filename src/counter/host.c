@@ -1,0 +1,161 @@
+#include "counter/host.h"
+
+#include <string.h>
+
+#include "base/file.h"
+#include "base/macros.h"
+#include "base/memory.h"
+#include "base/number.h"
+#include "counter/group.h"
+#include "counter/libpfm.h"
+#include "machine/identity.h"
+
+static struct perf_event_attr user_level(uint32_t type, uint64_t config, uint64_t config1)
+{
+    return (struct perf_event_attr){.size = sizeof(struct perf_event_attr),
+                                    .type = type,
+                                    .config = config,
+                                    .config1 = config1,
+                                    .exclude_kernel = 1,
+                                    .exclude_hv = 1};
+}
+
+static void probe_event(struct host *host, const char *feature, struct perf_event_attr attr)
+{
+    struct group_reading reading;
+
+    if (group_try(host->kernel, &attr, 1, &reading) == 0)
+        list_add_once(&host->platform.features, "%s", feature);
+}
+
+/* Some hypervisors accept the group, and then count nothing, or the same in both. */
+static void probe_fixed_topdown(struct host *host)
+{
+    const struct perf_event_attr members[] = {user_level(PERF_TYPE_RAW, 0x400, 0),
+                                              user_level(PERF_TYPE_RAW, 0x8100, 0)};
+    struct group_reading reading;
+    struct group group;
+
+    if (group_open(&group, host->kernel, members, COUNT_OF(members)) != 0)
+        return;
+
+    /* Bad speculation is counted in 255ths of the slots, so there must be a fair amount of it. */
+    for (volatile uint32_t round = 0, noise = 1, taken = 0; round < 5000; round++)
+        if ((noise = noise * 1664525 + 1013904223) >> 31)
+            taken++;
+    if (group_read(&group, &reading) == 0 && reading.values[0] && reading.values[1] &&
+        reading.values[0] != reading.values[1])
+        list_add_once(&host->platform.features, "fixed_topdown");
+    group_close(&group);
+}
+
+static void probe_core(struct host *host, const struct pmu *core)
+{
+    probe_event(host, "instructions",
+                user_level(PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS, 0));
+    probe_event(host, "ref_cycles",
+                user_level(PERF_TYPE_HARDWARE, PERF_COUNT_HW_REF_CPU_CYCLES, 0));
+    if (!host->platform.cpu || !text_starts_with(host->platform.cpu, "GenuineIntel"))
+        return;
+    if (pmu_has_event(core, "slots"))
+        probe_fixed_topdown(host);
+    probe_event(host, "pebs", user_level(PERF_TYPE_RAW, 0x40ad, 0));
+
+    /* Where 0x2a is not the off-core event, the kernel ignores config1, and 0xb7 is. */
+    probe_event(host, "offcore", user_level(PERF_TYPE_RAW, 0x12a, 0x104004477));
+}
+
+static void note_pmu(struct host *host, const struct pmu *pmu)
+{
+    string_list *features = &host->platform.features;
+    char *identifier = pmu->node_wide ? file_read_value("%s/identifier", pmu->folder) : NULL;
+    const char *box = strrchr(pmu->name, '_');
+    int family = box && text_is_digit(box[1]) ? (int)(box - pmu->name) : (int)strlen(pmu->name);
+
+    list_add_once(features, "pmu:%s", pmu->name);
+    list_add_once(features, "pmu:%.*s", family, pmu->name);
+    if (identifier)
+        list_add_once(features, "identifier:%s", identifier);
+    if (pmu->node_wide &&
+        (text_starts_with(pmu->name, "uncore_") || text_starts_with(pmu->name, "amd_l3") ||
+         text_starts_with(pmu->name, "amd_df") || text_starts_with(pmu->name, "arm_cmn")))
+        list_add_once(features, "uncore");
+    free(identifier);
+}
+
+void host_find_features(struct host *host, bool probe)
+{
+    const struct pmu *core = pmu_find(&host->source.pmus, "cpu");
+
+    vector_each (pmu, &host->source.pmus.pmus)
+        note_pmu(host, pmu);
+    if (core && probe)
+        probe_core(host, core);
+}
+
+static void set_if_known(struct platform *platform, const char *name, double value)
+{
+    if (value > 0)
+        platform_set_constant(platform, name, value);
+}
+
+static unsigned quotient(unsigned a, unsigned b)
+{
+    return b ? a / b : 0;
+}
+
+static void find_constants(struct host *host, const struct identity *identity)
+{
+    struct platform *platform = &host->platform;
+    const struct pmu *core = pmu_find(&host->source.pmus, "cpu");
+    char *text = core ? file_read_value("%s/caps/slots", core->folder) : NULL;
+    uint64_t slots = 0;
+    unsigned slices = 0;
+
+    if (text && number_parse_unsigned(text, &slots))
+        set_if_known(platform, "slots", (double)slots);
+    free(text);
+    vector_each (pmu, &host->source.pmus.pmus)
+        slices += text_starts_with(pmu->name, "uncore_cha_") ||
+                  text_starts_with(pmu->name, "uncore_cbox_");
+    set_if_known(platform, "chas_per_socket", slices);
+    set_if_known(platform, "node_cpus", identity->cpus);
+    set_if_known(platform, "sockets", quotient(identity->cpus, identity->cpus_per_socket));
+    set_if_known(platform, "cores_per_socket",
+                 quotient(identity->cpus_per_socket, identity->threads_per_core));
+    set_if_known(platform, "threads_per_core", identity->threads_per_core);
+    set_if_known(platform, "numa_nodes", identity->numa_nodes);
+    set_if_known(platform, "tsc_hz", identity->tsc_hz);
+    set_if_known(platform, "max_hz", identity->max_hz);
+
+    /* A region's seconds are summed over its threads, as its counts are. */
+    platform_set_constant(platform, "cpus", 1);
+}
+
+static void list_libpfm_pmus(const struct platform *platform, string_list *names)
+{
+    (void)platform;
+    libpfm_present_pmus(names);
+}
+
+void host_open(struct host *host)
+{
+    struct identity identity;
+
+    identity_read(&identity);
+    *host = (struct host){.platform = {.cpu = identity.cpu, .list_libpfm_pmus = list_libpfm_pmus},
+                          .kernel = &real_kernel,
+                          .procfs = "/proc"};
+    event_source_open(&host->source, "/sys");
+    find_constants(host, &identity);
+    host_find_features(host, true);
+}
+
+void host_close(struct host *host)
+{
+    event_source_close(&host->source);
+    platform_free(&host->platform);
+    if (host->scratch)
+        folder_remove(host->scratch);
+    free(host->scratch);
+}

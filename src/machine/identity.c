@@ -1,0 +1,50 @@
+#include "machine/identity.h"
+
+#include "base/file.h"
+#include "base/number.h"
+#include "machine/clock.h"
+
+#define CPUS "/sys/devices/system/cpu"
+
+/* The length of a list such as "0-3,8". */
+static unsigned list_length(const char *path)
+{
+    char *text = file_read_value("%s", path);
+    unsigned length = 0;
+
+    for (char *at = text; at && text_is_digit(*at); at += *at == ',') {
+        unsigned long first = strtoul(at, &at, 10);
+
+        length += 1 + (unsigned)(*at == '-' ? strtoul(at + 1, &at, 10) - first : 0);
+    }
+    free(text);
+    return length;
+}
+
+static double measure_tick_rate(void)
+{
+    const uint64_t long_enough_ns = 300000; /* for an error of about 0.01% */
+    struct clock_anchor first = clock_anchor_now(CLOCK_KIND_PROCESSOR), last;
+
+    do
+        last = clock_anchor_now(CLOCK_KIND_PROCESSOR);
+    while (last.steady_ns - first.steady_ns < long_enough_ns);
+    return clock_ticks_per_second(&first, &last);
+}
+
+void identity_read(struct identity *identity)
+{
+    char *khz = file_read_value(CPUS "/cpu0/cpufreq/cpuinfo_max_freq");
+
+    *identity = (struct identity){
+        .cpu = arch_cpu_name(),
+        .cpus = list_length(CPUS "/online"),
+        .cpus_per_socket = list_length(CPUS "/cpu0/topology/core_siblings_list"),
+        .threads_per_core = list_length(CPUS "/cpu0/topology/thread_siblings_list"),
+        .numa_nodes = list_length("/sys/devices/system/node/online"),
+        .tsc_hz = ARCH_HAS_TSC && arch_ticks_are_steady() ? measure_tick_rate() : 0,
+    };
+    if (khz && number_parse(khz, &identity->max_hz))
+        identity->max_hz *= 1000;
+    free(khz);
+}

@@ -1,0 +1,11 @@
+/* Which processor this is, and how many of them; from a few small files, without hwloc. */
+#pragma once
+
+/* What is not known is NULL or 0. */
+struct identity {
+    char *cpu; /* see struct platform */
+    unsigned cpus, cpus_per_socket, threads_per_core, numa_nodes;
+    double max_hz, tsc_hz;
+};
+
+void identity_read(struct identity *identity);

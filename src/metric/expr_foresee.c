@@ -1,0 +1,105 @@
+/* Which of a formula's inputs have to be counted, given what this machine can count. */
+#include <math.h>
+
+#include "base/memory.h"
+#include "metric/expr.h"
+
+struct sight {
+    struct outlook outlook;
+    unsigned deciding; /* a bit for each operand that decides it */
+    bool reached;
+};
+
+/* All the chosen operands are needed; if some are missing, those are to blame. */
+static struct sight need_all(const struct outlook *operands, unsigned chosen)
+{
+    struct sight sight = {.outlook = {true, false, NAN}};
+    unsigned missing = 0;
+
+    for (int i = 0; i < 3; i++) {
+        if (chosen >> i & 1) {
+            missing |= (unsigned)!operands[i].available << i;
+            sight.outlook.partial |= operands[i].partial;
+        }
+    }
+    sight.outlook.available = !missing;
+    sight.deciding = missing ? missing : chosen;
+    return sight;
+}
+
+static struct sight take(const struct outlook *operands, int which)
+{
+    return (struct sight){.outlook = operands[which], .deciding = 1U << which};
+}
+
+static struct sight foresee(enum expr_op op, const struct outlook *operands)
+{
+    const struct outlook *a = &operands[0], *b = &operands[1];
+    int count = expr_operand_count(op);
+
+    if (op == EXPR_CHOOSE)
+        return isnan(b->constant) ? need_all(operands, 7)
+                                  : take(operands, b->constant != 0 ? 0 : 2);
+
+    /* What can be counted will be known. It is only tested, so it has to be kept as well. */
+    if (op == EXPR_KNOWN)
+        return (struct sight){.outlook = {true, false, a->available}, .deciding = a->available};
+    if (op == EXPR_FIRST && (a->available || b->available))
+        return take(operands, !a->available);
+    if (op == EXPR_SUM && a->available != b->available) {
+        struct sight sight = take(operands, !a->available);
+
+        sight.outlook.partial = true;
+        return sight;
+    }
+
+    struct sight sight = need_all(operands, (1U << count) - 1);
+
+    if (!isnan(a->constant) && (count == 1 || !isnan(b->constant)))
+        sight.outlook.constant = expr_apply(op, a->constant, b->constant);
+    return sight;
+}
+
+struct outlook expr_foresee(const struct expr *expr, const struct outlook *outlooks,
+                            const uint32_t *places, bool *used)
+{
+    struct sight *sights = mem_array(expr->nodes.count, sizeof *sights), *last = sights;
+
+    for (size_t i = 0; i < expr->nodes.count; i++) {
+        const struct expr_node *node = &expr->nodes.items[i];
+        struct outlook operands[3] = {0};
+
+        last = &sights[i];
+        for (int k = 0; k < expr_operand_count(node->op); k++)
+            operands[k] = sights[node->operands[k]].outlook;
+        if (node->op == EXPR_NUMBER)
+            last->outlook = (struct outlook){!isnan(node->number), false, node->number};
+        else if (node->op == EXPR_NAME)
+            last->outlook = outlooks[places[node->operands[0]]];
+        else
+            *last = foresee(node->op, operands);
+    }
+
+    struct outlook result = last->outlook;
+
+    last->reached = true;
+    for (size_t i = 0; i < expr->names.count; i++)
+        used[i] = false;
+    for (size_t i = expr->nodes.count; i--;) {
+        const struct expr_node *node = &expr->nodes.items[i];
+
+        if (!sights[i].reached)
+            continue;
+        if (node->op == EXPR_NAME)
+            used[node->operands[0]] = true;
+
+        /* A condition has to be evaluated even where its value is foreseen. */
+        unsigned deciding =
+            sights[i].deciding | (node->op == EXPR_CHOOSE && sights[i].outlook.available ? 2 : 0);
+
+        for (int k = 0; k < expr_operand_count(node->op); k++)
+            sights[node->operands[k]].reached |= deciding >> k & 1;
+    }
+    free(sights);
+    return result;
+}

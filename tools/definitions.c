@@ -1,0 +1,77 @@
+#include "definitions.h"
+
+#include "base/memory.h"
+#include "commands.h"
+
+static void take_constants(struct definitions_request *request, const char *value)
+{
+    string_list *constants = &request->given.constants;
+    size_t first = constants->count;
+    struct error error;
+    const char *number;
+
+    list_split(constants, value, ",");
+    for (size_t i = first; i < constants->count; i++) {
+        char *name = settings_split_constant(constants->items[i], &number, &error);
+
+        if (!name)
+            list_add_once(&request->mistakes, "--const: %s", error.text);
+        free(name);
+    }
+}
+
+bool definitions_take_option(struct definitions_request *request, int option, const char *value)
+{
+    if (option == 'd')
+        list_take(&request->given.defs, mem_string(value));
+    else if (option == 'm' || option == 'e')
+        list_split_names(option == 'm' ? &request->given.metrics : &request->given.events, value);
+    else if (option == OPTION_CONST)
+        take_constants(request, value);
+    else if (option == OPTION_MACHINE)
+        request->machine = value;
+    else
+        return false;
+    return true;
+}
+
+static void prefer(string_list *setting, string_list *option)
+{
+    if (option->count) {
+        list_free(setting);
+        *setting = *option;
+        *option = (string_list){0};
+    }
+}
+
+void definitions_load(struct definitions_request *request)
+{
+    struct settings *settings = &request->settings;
+
+    settings_load(settings, INSTALL_BIN, &request->mistakes);
+    prefer(&settings->defs, &request->given.defs);
+    prefer(&settings->metrics, &request->given.metrics);
+    prefer(&settings->events, &request->given.events);
+    prefer(&settings->constants, &request->given.constants);
+    wishes_load(&request->wishes, settings, request->machine, INSTALL_BIN, &request->mistakes);
+    vector_each (warning, &request->wishes.loader.warnings)
+        say("%s", *warning);
+}
+
+int definitions_check(struct definitions_request *request)
+{
+    int status = request->mistakes.count ? EXIT_USAGE : 0;
+
+    vector_each (mistake, &request->mistakes)
+        say("%s", *mistake);
+    list_free(&request->mistakes);
+    return status;
+}
+
+void definitions_free(struct definitions_request *request)
+{
+    wishes_free(&request->wishes);
+    settings_free(&request->given);
+    settings_free(&request->settings);
+    list_free(&request->mistakes);
+}

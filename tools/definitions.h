@@ -1,0 +1,36 @@
+/* The options with which several commands load definitions: -d, -m, -e, --const and --machine. */
+#pragma once
+
+#include <getopt.h>
+
+#include "record/wishes.h"
+
+enum { OPTION_CONST = 512, OPTION_MACHINE };
+
+#define DEFINITION_LETTERS "d:m:e:"
+/* clang-format off */
+#define DEFINITION_OPTIONS                                                                         \
+    {"defs", required_argument, NULL, 'd'},                                                        \
+    {"metrics", required_argument, NULL, 'm'},                                                     \
+    {"events", required_argument, NULL, 'e'},                                                      \
+    {"const", required_argument, NULL, OPTION_CONST},                                              \
+    {"machine", required_argument, NULL, OPTION_MACHINE}
+/* clang-format on */
+
+/* Zeroed, it is ready for options. It must not move. */
+struct definitions_request {
+    struct settings given, settings;
+    const char *machine;
+    string_list mistakes;
+    struct wishes wishes;
+};
+
+/* Returns false if the option is none of these. */
+bool definitions_take_option(struct definitions_request *request, int option, const char *value);
+
+/* Loads as `run` would, with the variables and files behind the options. Prints the warnings. */
+void definitions_load(struct definitions_request *request);
+
+/* Prints the mistakes so far, and returns EXIT_USAGE if there were any, or else 0. */
+int definitions_check(struct definitions_request *request);
+void definitions_free(struct definitions_request *request);
