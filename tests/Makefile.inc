@@ -6,6 +6,7 @@ MPI_TESTS = \
     tests/mpi/test_applications.py \
     tests/mpi/test_checker.py \
     tests/mpi/test_command.py \
+    tests/mpi/test_corners.py \
     tests/mpi/test_counts.py \
     tests/mpi/test_guest.py \
     tests/mpi/test_hosts.py \

@@ -1,6 +1,5 @@
 /* The Wait and Test calls. They clear the handles that they complete, so those are copied first. */
-#include <errno.h>
-
+#include "mpi/comms.h"
 #include "mpi/wrappers.h"
 
 /* The requests of one call. */
@@ -11,32 +10,14 @@ struct batch {
     bool completed_any;
 };
 
-SLOW_PATH static bool grow(struct thread *thread, int count)
-{
-    int saved_errno = errno;
-    size_t capacity = max_of((size_t)count, 64);
-
-    free(thread->handles);
-    free(thread->statuses);
-    thread->handles = calloc(capacity, sizeof(MPI_Request));
-    thread->statuses = calloc(capacity, sizeof(MPI_Status));
-    thread->capacity = thread->handles && thread->statuses ? (int)capacity : 0;
-    if (!thread->capacity)
-        process_warn(&session.process, "out of memory; the trace will lack the ends of requests");
-    errno = saved_errno;
-    return thread->capacity;
-}
-
 /* Points *statuses at room of our own if the caller ignores them. */
 ALWAYS_INLINE struct batch begin_batch(struct thread *thread, int count, const MPI_Request *places,
                                        MPI_Status **statuses, const MPI_Status *ignore)
 {
     struct batch batch = {.thread = thread, .places = places};
 
-    if (count <= 0 || !places || (unlikely(count > thread->capacity) && !grow(thread, count)))
+    if (!requests_remember(thread, count, places))
         return batch;
-    for (int i = 0; i < count; i++)
-        thread->handles[i] = places[i];
     if (*statuses == ignore)
         *statuses = thread->statuses;
     batch.count = count;
@@ -86,6 +67,23 @@ ALWAYS_INLINE void complete_some(struct batch *batch, int rc, const int *done, c
             complete(batch, indexes[i], &statuses[i]);
 }
 
+/* Open MPI's MPI_Waitall raises the error of a persistent request only if it is given no statuses,
+ * and otherwise leaves it in the status. Ours must not hide it from the program. */
+static int raise_hidden_error(const struct batch *batch)
+{
+    for (int i = 0; i < batch->count; i++) {
+        int error = batch->thread->statuses[i].MPI_ERROR;
+
+        if (unlikely(error != MPI_SUCCESS) && batch->places[i] != MPI_REQUEST_NULL) {
+            MPI_Comm comm = request_comm(&batch->places[i]);
+
+            real.Comm_call_errhandler(comms_know(comm) ? comm : MPI_COMM_WORLD, error);
+            return MPI_ERR_IN_STATUS;
+        }
+    }
+    return MPI_SUCCESS;
+}
+
 int wrap_Wait(MPI_Request *request, MPI_Status *status)
 {
     ENTER_CALL(Wait);
@@ -124,9 +122,16 @@ int wrap_Waitall(int count, MPI_Request requests[], MPI_Status *statuses)
         return real.Waitall(count, requests, statuses);
 
     struct batch batch = begin_batch(thread, count, requests, &statuses, MPI_STATUSES_IGNORE);
+    bool own_statuses = batch.count && statuses == thread->statuses;
+
+    for (int i = 0; own_statuses && i < count; i++)
+        statuses[i].MPI_ERROR = MPI_SUCCESS;
+
     int rc = real.Waitall(count, requests, statuses);
 
     complete_all(&batch, rc, NULL, statuses);
+    if (own_statuses && rc == MPI_SUCCESS)
+        rc = raise_hidden_error(&batch);
     call_leave(thread);
     return rc;
 }

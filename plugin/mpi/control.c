@@ -10,9 +10,20 @@ void control_replay_region(const char *name, size_t length)
     phase_begin_first(&ranktrace_thread.own->recorder, name, length);
 }
 
+/* A mark that is a thread's first act has no call to hold the cost of setting the thread up. */
+static struct thread *thread_to_mark(void)
+{
+    bool is_new = !ranktrace_thread.own;
+    struct thread *thread = thread_between_calls();
+
+    if (thread && is_new)
+        recorder_restart(&thread->recorder);
+    return thread;
+}
+
 void control_begin_region(const char *name, size_t length)
 {
-    struct thread *thread = thread_between_calls();
+    struct thread *thread = thread_to_mark();
 
     if (thread)
         phase_begin(&thread->recorder, name, length);
@@ -20,7 +31,7 @@ void control_begin_region(const char *name, size_t length)
 
 void control_end_region(const char *name, size_t length)
 {
-    struct thread *thread = thread_between_calls();
+    struct thread *thread = thread_to_mark();
 
     if (thread)
         phase_end(&thread->recorder, name, length);

@@ -179,7 +179,7 @@ int wrap_Finalize(void)
     return rc;
 }
 
-static void point_to_logs(void)
+__attribute__((destructor)) static void point_to_logs(void)
 {
     if (session_is_on())
         process_warn(&session.process,

@@ -32,6 +32,14 @@ void p2p_receive(struct thread *thread, MPI_Comm comm, const MPI_Status *status)
     detail_message(&thread->recorder, OP_RECEIVE, envelope, 0);
 }
 
+bool p2p_was_truncated(int rc)
+{
+    int class = MPI_SUCCESS;
+
+    PMPI_Error_class(rc, &class);
+    return class == MPI_ERR_TRUNCATE;
+}
+
 ALWAYS_INLINE struct operation send_operation(struct thread *thread, MPI_Count count,
                                               MPI_Datatype type, int peer, int tag, MPI_Comm comm)
 {
@@ -46,6 +54,7 @@ ALWAYS_INLINE struct operation receive_operation(struct thread *thread, int peer
     if (peer == MPI_PROC_NULL)
         return (struct operation){.kind = REQUEST_OTHER};
     return (struct operation){.kind = REQUEST_RECEIVE,
+                              .receives_on = comm,
                               .envelope = {.comm = comm_facts(thread, comm)->number}};
 }
 
@@ -94,7 +103,7 @@ void p2p_receive_matched(struct thread *thread, MPI_Message message, const MPI_S
 {
     struct operation operation;
 
-    if (message_take(message, &operation))
+    if (message_take(thread, message, &operation))
         operation_complete(thread, &operation, status);
 }
 
@@ -102,7 +111,6 @@ void p2p_post_matched(struct thread *thread, MPI_Message message, const MPI_Requ
 {
     struct operation operation = {.kind = REQUEST_OTHER};
 
-    (void)thread;
-    message_take(message, &operation);
+    message_take(thread, message, &operation);
     request_add(request, &operation, false);
 }

@@ -1,5 +1,7 @@
 #include "mpi/requests.h"
 
+#include <errno.h>
+
 #include "mpi/bytes.h"
 
 enum handle_kind { REQUEST_HANDLE, MESSAGE_HANDLE };
@@ -12,6 +14,7 @@ struct request {
     struct request *next;
     struct request *last; /* kept in the first of the list */
     const void *place;
+    uint64_t serial; /* in the order of adding */
     bool persistent, active, cancelled;
     struct operation operation;
 };
@@ -21,7 +24,7 @@ struct request {
 static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct map table;
 static struct request *spare;
-static uint64_t last_number;
+static uint64_t last_number, last_serial;
 
 ALWAYS_INLINE void lock_table(void)
 {
@@ -90,6 +93,8 @@ static bool insert(uintptr_t handle, enum handle_kind kind, const struct request
         spare = spare->next;
     *request = *content;
     request->last = request;
+    request->serial = last_serial + 1;
+    __atomic_store_n(&last_serial, request->serial, __ATOMIC_RELAXED);
 
     struct request *first = map_get(&table, handle, kind);
 
@@ -113,66 +118,115 @@ static void add(uintptr_t handle, enum handle_kind kind, const struct request *c
         process_warn(&session.process, "out of memory; the trace will lack the ends of requests");
 }
 
-/* Where a handle is shared, the variable tells which request is meant; if the handle has been
- * copied, the oldest is as good as any. `previous` gets the one before it in the list. */
-static struct request *find(struct request *first, const void *place, struct request **previous)
-{
-    struct request *before = NULL, *request = first;
+struct match {
+    struct request *request, *previous;
+};
 
-    *previous = NULL;
-    for (int seen = 0; request && seen < MAX_CANDIDATES; seen++) {
-        if (request->place == place) {
-            *previous = before;
-            return request;
-        }
-        before = request;
-        request = request->next;
+/* Where a handle is shared, the variable tells which request is meant; if the handle has been
+ * copied, the oldest is as good as any. */
+static struct match find_among_shared(struct request *first, const void *place)
+{
+    struct match at = {first, NULL};
+
+    for (int seen = 0; at.request && seen < MAX_CANDIDATES; seen++) {
+        if (at.request->place == place)
+            return at;
+        at = (struct match){at.request->next, at.request};
     }
-    return first;
+    return (struct match){first, NULL};
+}
+
+/* With threads, MPI can hand out a handle again before the thread that completed it has taken its
+ * request from the table. The one that is meant is then the newest that the call can have known. */
+static struct match find_among_reused(struct request *first, const void *place, uint64_t known)
+{
+    struct match at = {first, NULL}, newest = {0}, placed = {0};
+
+    for (int seen = 0; at.request && at.request->serial <= known && seen < MAX_CANDIDATES; seen++) {
+        newest = at;
+        if (place && at.request->place == place)
+            placed = at;
+        at = (struct match){at.request->next, at.request};
+    }
+    return placed.request ? placed : newest;
+}
+
+static struct match find(struct request *first, const void *place, uint64_t known)
+{
+    return session.multithreaded ? find_among_reused(first, place, known)
+                                 : find_among_shared(first, place);
+}
+
+static void unlink_request(struct map_entry *entry, struct match match)
+{
+    struct request *first = entry->value, *request = match.request;
+
+    if (match.previous) {
+        match.previous->next = request->next;
+        first->last = request->next ? first->last : match.previous;
+    } else if (request->next) {
+        request->next->last = request->last;
+        entry->value = request->next;
+    } else {
+        map_remove_entry(&table, entry);
+    }
+    recycle(request);
 }
 
 /* Copies the request out, and removes it unless it is persistent and `keep_persistent` is set. */
-static bool take(uintptr_t handle, enum handle_kind kind, const void *place, bool keep_persistent,
-                 struct request *copy)
+static bool take(const struct thread *thread, uintptr_t handle, enum handle_kind kind,
+                 const void *place, bool keep_persistent, struct request *copy)
 {
+    struct match match = {0};
+
     lock_table();
 
     struct map_entry *entry = table.entries ? map_locate(&table, handle, kind) : NULL;
-    struct request *first = entry ? entry->value : NULL, *previous;
-    struct request *request = find(first, place, &previous);
 
-    if (request)
-        *copy = *request;
-    if (request && request->persistent && keep_persistent) {
-        request->active = request->cancelled = false;
-    } else if (request) {
-        if (previous) {
-            previous->next = request->next;
-            first->last = request->next ? first->last : previous;
-        } else if (request->next) {
-            request->next->last = request->last;
-            entry->value = request->next;
-        } else {
-            map_remove_entry(&table, entry);
-        }
-        recycle(request);
+    if (entry && entry->value)
+        match = find(entry->value, place, thread->known_requests);
+    if (match.request) {
+        *copy = *match.request;
+        if (copy->persistent && keep_persistent)
+            match.request->active = match.request->cancelled = false;
+        else
+            unlink_request(entry, match);
     }
     unlock_table();
-    return request;
+    return match.request;
 }
 
 /* Until it is completed, a request belongs to the thread that uses it. */
 static struct request *look_up(const MPI_Request *place)
 {
-    struct request *previous;
-
     lock_table();
 
-    struct request *request =
-        find(map_get(&table, (uintptr_t)*place, REQUEST_HANDLE), place, &previous);
+    struct match match =
+        find(map_get(&table, (uintptr_t)*place, REQUEST_HANDLE), place, UINT64_MAX);
 
     unlock_table();
-    return request;
+    return match.request;
+}
+
+void requests_take_stock(struct thread *thread)
+{
+    thread->known_requests = __atomic_load_n(&last_serial, __ATOMIC_RELAXED);
+}
+
+bool requests_make_room(struct thread *thread, int count)
+{
+    int saved_errno = errno;
+    size_t capacity = max_of((size_t)count, 64);
+
+    free(thread->handles);
+    free(thread->statuses);
+    thread->handles = calloc(capacity, sizeof(MPI_Request));
+    thread->statuses = calloc(capacity, sizeof(MPI_Status));
+    thread->capacity = thread->handles && thread->statuses ? (int)capacity : 0;
+    if (!thread->capacity)
+        process_warn(&session.process, "out of memory; the trace will lack the ends of requests");
+    errno = saved_errno;
+    return thread->capacity;
 }
 
 void request_add(const MPI_Request *place, const struct operation *operation, bool persistent)
@@ -192,7 +246,14 @@ void request_post(struct thread *thread, const MPI_Request *place, struct operat
 
 void requests_start(struct thread *thread, int count, const MPI_Request *places)
 {
+    struct request old;
+
     for (int i = 0; i < count; i++) {
+        /* Open MPI gives a buffered send a new handle while its last message is still under way. */
+        if (i < thread->capacity && places[i] != thread->handles[i] &&
+            take(thread, (uintptr_t)thread->handles[i], REQUEST_HANDLE, &places[i], false, &old))
+            request_add(&places[i], &old.operation, true);
+
         struct request *request = look_up(&places[i]);
 
         if (request) {
@@ -204,11 +265,19 @@ void requests_start(struct thread *thread, int count, const MPI_Request *places)
 
 void request_cancel(struct thread *thread, const MPI_Request *place)
 {
-    struct request *request = look_up(place);
+    struct request *request = place ? look_up(place) : NULL;
 
     (void)thread;
     if (request)
         request->cancelled = true;
+}
+
+MPI_Comm request_comm(const MPI_Request *place)
+{
+    const struct request *request = look_up(place);
+
+    return request && request->operation.kind == REQUEST_RECEIVE ? request->operation.receives_on
+                                                                 : MPI_COMM_NULL;
 }
 
 void request_complete(struct thread *thread, MPI_Request handle, const MPI_Request *place,
@@ -217,7 +286,10 @@ void request_complete(struct thread *thread, MPI_Request handle, const MPI_Reque
     struct request request;
     int cancelled = 0;
 
-    if (!take((uintptr_t)handle, REQUEST_HANDLE, place, true, &request) || !request.active)
+    /* A persistent request that failed has been freed. */
+    if (!take(thread, (uintptr_t)handle, REQUEST_HANDLE, place, *place != MPI_REQUEST_NULL,
+              &request) ||
+        !request.active)
         return;
     if (unlikely(request.cancelled))
         PMPI_Test_cancelled(status, &cancelled);
@@ -233,12 +305,14 @@ void request_release(struct thread *thread, MPI_Request handle, const MPI_Reques
 {
     struct request request;
 
-    if (!take((uintptr_t)handle, REQUEST_HANDLE, place, false, &request) || !request.active)
+    if (!take(thread, (uintptr_t)handle, REQUEST_HANDLE, place, false, &request) || !request.active)
         return;
     if (request.operation.kind == REQUEST_SEND)
         detail_request(&thread->recorder, OP_SEND_DONE, request.operation.number);
     else if (request.cancelled)
         detail_request(&thread->recorder, OP_CANCELLED, request.operation.number);
+    else if (request.operation.kind == REQUEST_RECEIVE)
+        thread->recorder.thread->flags |= THREAD_LOST_MESSAGE;
 }
 
 void message_add(MPI_Message handle, const struct operation *operation)
@@ -246,11 +320,11 @@ void message_add(MPI_Message handle, const struct operation *operation)
     add((uintptr_t)handle, MESSAGE_HANDLE, &(struct request){.operation = *operation});
 }
 
-bool message_take(MPI_Message handle, struct operation *operation)
+bool message_take(const struct thread *thread, MPI_Message handle, struct operation *operation)
 {
     struct request message;
 
-    if (!take((uintptr_t)handle, MESSAGE_HANDLE, NULL, false, &message))
+    if (!take(thread, (uintptr_t)handle, MESSAGE_HANDLE, NULL, false, &message))
         return false;
     *operation = message.operation;
     return true;

@@ -15,6 +15,7 @@ enum request_kind {
 struct operation {
     enum request_kind kind;
     uint64_t number; /* 0 while its start is not in the trace */
+    MPI_Comm receives_on;
     union {
         struct envelope envelope; /* of a receive, only the communicator */
         struct collective collective;
@@ -34,8 +35,33 @@ void request_add(const MPI_Request *place, const struct operation *operation, bo
 
 /* Starts the operation and adds it. */
 void request_post(struct thread *thread, const MPI_Request *place, struct operation *operation);
+
+bool requests_make_room(struct thread *thread, int count);
+
+/* One of the next two must come before any call that starts, completes or frees requests, or
+ * receives a matched message. The second also copies the handles, which the call may change, to
+ * thread->handles; it returns false if it cannot. */
+void requests_take_stock(struct thread *thread);
+
+ALWAYS_INLINE bool requests_remember(struct thread *thread, int count, const MPI_Request *places)
+{
+    if (count <= 0 || !places ||
+        (unlikely(count > thread->capacity) && !requests_make_room(thread, count)))
+        return false;
+    if (session.multithreaded)
+        requests_take_stock(thread);
+    for (int i = 0; i < count; i++)
+        thread->handles[i] = places[i];
+    return true;
+}
+
 void requests_start(struct thread *thread, int count, const MPI_Request *places);
+
+/* Before the call: a thread that waits for the request may return first. */
 void request_cancel(struct thread *thread, const MPI_Request *place);
+
+/* That of a receive, or MPI_COMM_NULL. It may have been freed. */
+MPI_Comm request_comm(const MPI_Request *place);
 
 /* `handle` is what `place` held before the call. */
 void request_complete(struct thread *thread, MPI_Request handle, const MPI_Request *place,
@@ -44,4 +70,4 @@ void request_release(struct thread *thread, MPI_Request handle, const MPI_Reques
 
 /* A matched probe's message, until it is received. */
 void message_add(MPI_Message handle, const struct operation *operation);
-bool message_take(MPI_Message handle, struct operation *operation);
+bool message_take(const struct thread *thread, MPI_Message handle, struct operation *operation);

@@ -47,6 +47,7 @@ struct thread {
     MPI_Request *handles;
     MPI_Status *statuses;
     int capacity;
+    uint64_t known_requests; /* how many had been added when the call began */
 
     struct thread *next;
     bool saved;

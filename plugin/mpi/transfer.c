@@ -69,12 +69,20 @@ void transfer_fetch(struct thread *thread, int target, const struct blocks *out,
     transfer_remote(thread, target, op == MPI_NO_OP ? NOTHING : out, in, request);
 }
 
-void transfer_read(struct thread *thread, const MPI_Status *status)
+/* ROMIO leaves the status as it was on a rank that asks for nothing. */
+static uint64_t bytes_moved(const struct blocks *asked, const MPI_Status *status)
 {
-    record(thread, 0, bytes_in_status(status), NULL);
+    uint64_t most = block_bytes(asked, 0), told = most ? bytes_in_status(status) : 0;
+
+    return min_of(told, most);
 }
 
-void transfer_written(struct thread *thread, const MPI_Status *status)
+void transfer_read(struct thread *thread, const struct blocks *asked, const MPI_Status *status)
 {
-    record(thread, bytes_in_status(status), 0, NULL);
+    record(thread, 0, bytes_moved(asked, status), NULL);
+}
+
+void transfer_written(struct thread *thread, const struct blocks *asked, const MPI_Status *status)
+{
+    record(thread, bytes_moved(asked, status), 0, NULL);
 }

@@ -13,7 +13,7 @@ void transfer_fetch(struct thread *thread, int target, const struct blocks *out,
                     const struct blocks *in, MPI_Op op, const MPI_Request *request);
 
 /* A blocking access counts what was really moved; any other, what was asked for. */
-void transfer_read(struct thread *thread, const MPI_Status *status);
-void transfer_written(struct thread *thread, const MPI_Status *status);
+void transfer_read(struct thread *thread, const struct blocks *asked, const MPI_Status *status);
+void transfer_written(struct thread *thread, const struct blocks *asked, const MPI_Status *status);
 void transfer_started(struct thread *thread, const struct blocks *out, const struct blocks *in,
                       const MPI_Request *request);

@@ -92,27 +92,31 @@ function hook_call(step,    position, status_setup) {
             position " : 0;\n"
     }
     if (gsub(/\$S/, status, step)) {
-        status_setup = "    MPI_Status own_status;\n\n    if (" status " == MPI_STATUS_IGNORE)\n" \
+        status_setup = "    MPI_Status own_status = {0};\n\n    if (" status " == MPI_STATUS_IGNORE)\n" \
             "        " status " = &own_status;\n"
         if (!index(setup, status_setup))
             setup = setup status_setup
     }
     gsub(/\$R/, request, step)
     gsub(/\$/, "a", step)
-    sub(/\(/, "(thread, ", step)
+    if (!sub(/\(\)/, "(thread)", step))
+        sub(/\(/, "(thread, ", step)
     return step ";\n"
 }
 
-function write_wrapper(name, steps,    list, count, i, step, before, after, always, leave) {
+function write_wrapper(name, steps,    list, count, i, step, before, after, always, leave, done) {
     read_parameters(name)
     setup = before = after = ""
     leave = "    call_leave(thread);\n"
+    done = "rc == MPI_SUCCESS"
     count = split(steps, list, ";")
     for (i = 1; i <= count; i++) {
         step = trim(list[i])
         if (step == "always") {
             always = 1
             leave = "    if (thread)\n    " leave
+        } else if (step == "receives") {
+            done = done " || p2p_was_truncated(rc)"
         } else if (sub(/^found \$/, "", step)) {
             leave = "    call_leave_poll(thread, rc != MPI_SUCCESS || *a" step ");\n"
         } else if (sub(/^before /, "", step)) {
@@ -127,7 +131,7 @@ function write_wrapper(name, steps,    list, count, i, step, before, after, alwa
         printf "    if (!thread)\n        return real.%s(%s);\n", name, passed
     printf "%s%s\n    int rc = real.%s(%s);\n\n", setup, before, name, passed
     if (after != "")
-        printf "    if (rc == MPI_SUCCESS) {\n%s    }\n", after
+        printf "    if (%s) {\n%s    }\n", done, after
     printf "%s    return rc;\n}\n\n", leave
 }
 

@@ -31,15 +31,16 @@ void results_close(struct results *results)
     run_close(&results->run);
 }
 
-/* Waits for the run's lock, and returns what to close to let go of it. The lock ends with its
- * holder, so a killed merge leaves none behind. Where a file system has no locks, we do without. */
-static int lock_run(const char *folder)
+/* Ranks share the run's lock while they convert, and a merge has it alone. Returns what to close to
+ * let go of it. The lock ends with its holder, so a killed merge leaves none behind. Where a file
+ * system has no locks, we do without. */
+static int lock_run(const char *folder, int kind)
 {
     char *path = mem_printf("%s/" LOCK_FILE, folder);
     int descriptor = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
 
     if (descriptor >= 0)
-        flock(descriptor, LOCK_EX);
+        flock(descriptor, kind);
     free(path);
     return descriptor;
 }
@@ -78,7 +79,7 @@ int merge_all(const char *folder, struct results *results, struct error *error)
     int result = run_open(&run, folder, error);
 
     if (result == 0) {
-        int lock = lock_run(folder);
+        int lock = lock_run(folder, LOCK_EX);
 
         run_close(&run);
         folder_remove(work);
@@ -89,7 +90,7 @@ int merge_all(const char *folder, struct results *results, struct error *error)
     return result;
 }
 
-/* A rank that finds the run merged without it has come late, and merges again. */
+/* A rank that finds the run merged without it, or while it ran, merges again. */
 static bool is_last(const struct run *run)
 {
     vector_each (rank, &run->logs)
@@ -106,13 +107,19 @@ int merge_own_part(const char *folder, uint32_t rank, struct results *results, s
         return -1;
 
     const struct run_rank *own = run_find_rank(&run, rank);
+    int lock = lock_run(folder, LOCK_SH);
     int result = own ? part_convert(&run, own, error)
                      : error_set(error, "the log of rank %u is gone from %s", rank, folder);
 
+    bool tried = part_was_tried(&run, rank);
+
+    unlock_run(lock);
+
     /* A failure that could be marked is met again by whoever merges, and reported once. */
-    if (result == 0 || part_was_tried(&run, rank)) {
+    if (tried) {
         bool last = is_last(&run);
-        int lock = last ? lock_run(folder) : -1;
+
+        lock = last ? lock_run(folder, LOCK_EX) : -1;
 
         result = last && part_was_tried(&run, rank) ? merge_locked(folder, results, error) : 0;
         unlock_run(lock);

@@ -180,6 +180,7 @@ enum thread_flag {
     THREAD_STOPPED = 4,   /* both end early */
     THREAD_WAS_PAUSED = 8,
     THREAD_LOST_SIBLING = 16, /* another thread of the rank was not recorded at all */
+    THREAD_LOST_MESSAGE = 32, /* it freed a receive that was under way */
 };
 
 /* Where an edge can come from, besides a site. */

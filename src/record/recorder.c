@@ -247,6 +247,15 @@ uint64_t recorder_read_gap(struct recorder *recorder, uint64_t head, uint64_t *s
     return read_counters(recorder, head, recorder->last, STAMP_BEFORE_READING, slots);
 }
 
+void recorder_restart(struct recorder *recorder)
+{
+    recorder->last = recorder->thread->started_at =
+        read_counters(recorder, counters_head(&recorder->counters), recorder->last,
+                      STAMP_AFTER_READING, recorder->call_slots);
+    clear_slots(recorder, recorder->call_slots);
+    start_chunk(recorder);
+}
+
 static bool any_slot(const struct recorder *recorder, const uint64_t *slots)
 {
     uint64_t bits = 0;

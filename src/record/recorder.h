@@ -70,6 +70,9 @@ void recorder_close(struct recorder *recorder);
 void recorder_pause(struct recorder *recorder);
 void recorder_resume(struct recorder *recorder);
 
+/* Before any call or mark: starts the thread's time and counts anew, without the setting up. */
+void recorder_restart(struct recorder *recorder);
+
 /* Enters a thread's first call as of the moment when the recorder was opened. */
 void recorder_enter_first(struct recorder *recorder, const struct function *function,
                           struct caller caller);

@@ -10,7 +10,7 @@ struct survey {
     struct run *run;
     struct intern hosts;
     rank_list troubled[TROUBLES];
-    bool was_paused;
+    bool lacks_messages;
     VECTOR(bool) user_level_only;
 };
 
@@ -85,7 +85,7 @@ static void note_troubles(struct survey *survey, const struct rank_log *log)
     for (int trouble = 0; trouble < TROUBLES; trouble++)
         if (has[trouble])
             vector_push(&survey->troubled[trouble], log->process.rank);
-    survey->was_paused |= rank_log_has_flag(log, THREAD_WAS_PAUSED);
+    survey->lacks_messages |= rank_log_has_flag(log, THREAD_WAS_PAUSED | THREAD_LOST_MESSAGE);
     vector_each (notice, &log->notices)
         add_notice(survey->run, *notice);
 }
@@ -153,7 +153,7 @@ static void conclude(struct survey *survey)
             vector_push(&survey->troubled[MISSING], number);
     }
     run->complete = true;
-    run->has_all_records = !survey->was_paused;
+    run->has_all_records = !survey->lacks_messages;
     for (int trouble = 0; trouble < TROUBLES; trouble++) {
         if (!survey->troubled[trouble].count)
             continue;

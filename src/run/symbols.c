@@ -111,16 +111,31 @@ static size_t length_without_parameters(const char *name)
     return strlen(name);
 }
 
-static char *make_label(const struct place *place)
+/* The base name, with as many folders as it takes if another file has that name already. */
+static const char *short_name(struct symbols *symbols, const char *path)
+{
+    for (const char *name = path_basename(path);;) {
+        uint32_t number = intern_add_text(&symbols->file_names, name);
+
+        if (number == symbols->file_paths.count)
+            list_take(&symbols->file_paths, mem_string(path));
+        if (name == path || strcmp(symbols->file_paths.items[number], path) == 0)
+            return name;
+        for (name--; name > path && name[-1] != '/';)
+            name--;
+    }
+}
+
+static char *make_label(struct symbols *symbols, const struct place *place)
 {
     const struct source_line *source = &place->source;
 
     if (source->file)
-        return mem_printf("%s:%u", path_basename(source->file), source->line);
+        return mem_printf("%s:%u", short_name(symbols, source->file), source->line);
     if (source->function)
         return mem_printf("%.*s+0x%" PRIx64, (int)length_without_parameters(source->function),
                           source->function, source->offset);
-    return mem_printf("%s+0x%" PRIx64, path_basename(place->object), place->address);
+    return mem_printf("%s+0x%" PRIx64, short_name(symbols, place->object), place->address);
 }
 
 const struct place *symbols_place(struct symbols *symbols, const struct ledger *ledger,
@@ -142,7 +157,7 @@ const struct place *symbols_place(struct symbols *symbols, const struct ledger *
         binary_look_up(binary, place->address, &place->source);
         place->resolved = symbols->has_news = true;
     }
-    place->label = make_label(place);
+    place->label = make_label(symbols, place);
     return place;
 }
 
@@ -187,4 +202,6 @@ void symbols_close(struct symbols *symbols)
     vector_free(&symbols->binaries);
     intern_free(&symbols->place_keys);
     intern_free(&symbols->object_keys);
+    intern_free(&symbols->file_names);
+    list_free(&symbols->file_paths);
 }

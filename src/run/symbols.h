@@ -22,6 +22,8 @@ struct symbols {
     VECTOR(struct place *) places;
     struct intern place_keys, object_keys;
     VECTOR(struct binary *) binaries; /* NULL for one that cannot be used */
+    struct intern file_names;
+    string_list file_paths; /* the file that each of those names stands for */
     bool has_news;
 };
 

@@ -23,6 +23,7 @@ def test_every_completed_call_survives(build, traced, how, rounds):
     assert run.calls() == expected and run.report["complete"] is False
     assert f"rank 1: last seen inside MPI_Recv at {site('dying.c', 'stuck')}" in run.report["notices"]
     assert run.region("doomed")["seconds"] > run.region("MPI_Recv")["seconds"]
+    assert run.job.err.count("ends without MPI_Finalize") == (how in ("abort", "exit"))
     assert "incomplete" in execute(COMMAND, "report", run.folder).out
 
     trace = run.merged().trace

@@ -72,7 +72,7 @@ static struct envelope random_envelope(uint64_t *seed)
 static void enter(uint64_t function)
 {
     recorder_enter(recorder, &functions[function % FUNCTIONS],
-                   (struct caller){.address = (uintptr_t)enter + 1});
+                   (struct caller){(uintptr_t)enter + 1, __builtin_dwarf_cfa()});
 }
 
 static void record_calls(int calls)
