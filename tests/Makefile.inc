@@ -1,7 +1,7 @@
 # Included by the top Makefile.am.
 
 UNIT_TESTS = tests/unit/analysis tests/unit/base tests/unit/counters tests/unit/event \
-    tests/unit/metric tests/unit/recorder
+    tests/unit/formats tests/unit/metric tests/unit/recorder
 MPI_TESTS = \
     tests/mpi/test_applications.py \
     tests/mpi/test_checker.py \
@@ -25,6 +25,8 @@ libunit_la_SOURCES = tests/unit/unit.c tests/unit/unit.h
 libunit_la_LIBADD = libafter.la $(CMOCKA_LIBS)
 check_PROGRAMS = $(UNIT_TESTS)
 LDADD = libunit.la
+tests_unit_formats_SOURCES = tests/unit/formats.c tests/fuzz/definitions.c tests/fuzz/definitions.h
+tests_unit_formats_CPPFLAGS = $(AM_CPPFLAGS) -DTESTS_FOLDER='"$(abs_srcdir)/tests"'
 TESTS += $(UNIT_TESTS)
 endif
 
@@ -45,11 +47,15 @@ check-pmu: stage
 	@$(AM_TESTS_ENVIRONMENT) $(srcdir)/tests/run-pytest $(srcdir)/tests/mpi/emulated_pmu.py \
 	    > check-pmu.log 2>&1; status=$$?; cat check-pmu.log; exit $$status
 
-.PHONY: stage bench check-pmu
+fuzz:
+	$(srcdir)/tests/fuzz/run . $${FUZZ_SECONDS:-60}
+
+.PHONY: stage bench check-pmu fuzz
 
 clean-local:
-	rm -rf stage stage.log check-pmu.log
+	rm -rf fuzz stage stage.log check-pmu.log
 distclean-local:
 	rm -rf arm-bed
 
-EXTRA_DIST += tests/beds tests/bench tests/mpi tests/samples tests/run-pytest tests/tally
+EXTRA_DIST += tests/beds tests/bench tests/fuzz tests/machines tests/mpi tests/samples \
+    tests/run-pytest tests/tally

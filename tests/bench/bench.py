@@ -158,7 +158,38 @@ def empty_job(bench):
          f"{statistics.median(samples[BARE]):.0f} ms")
 
 
-FIGURES = (call_cost, fortran_call_cost, latency, hpcc, sizes, memory, empty_job)
+def megabyte_of_definitions(folder):
+    """In our own format, and as a list of events in perfmon's."""
+    events = [{"EventName": f"MADE_UP.NUMBER_{number}", "EventCode": hex(1 + number % 255),
+               "UMask": hex(number // 255), "Counter": "0,1,2,3", "CounterMask": "0", "Invert": "0",
+               "EdgeDetect": "0", "MSRIndex": "0x00", "MSRValue": "0x00", "SampleAfterValue": "3",
+               "BriefDescription": "An event. " * 8, "PublicDescription": "It counts. " * 20}
+              for number in range(1560)]
+    (folder / "perfmon.json").write_text(json.dumps({"Header": {}, "Events": events}, indent=2))
+    (folder / "own.metrics").write_text("".join(
+        f"metric_{number} = 100 * (page-faults + {number}) / max(seconds, 1e-9)\n    unit: 1/s\n"
+        f"    about: {'It is made up. ' * 4}\n" for number in range(7000)))
+    return [folder / "own.metrics", folder / "perfmon.json"]
+
+
+def definitions(bench):
+    """`ranktrace run` loads what the recorder will, so the two differ by just that."""
+    def milliseconds(*options):
+        began = time.perf_counter()
+        subprocess.run([COMMAND, "run", *options, "true"], check=True, capture_output=True)
+        return (time.perf_counter() - began) * 1000
+
+    def show_difference(title, options, baseline, goal):
+        show(title, {OURS: statistics.median(milliseconds(*options) - milliseconds(*baseline)
+                                             for _ in range(21))}, "ms", goal)
+
+    show_difference("Probing the machine and loading the catalog", [], ["--mode", "off"], 10)
+    for file in megabyte_of_definitions(bench.work):
+        show_difference(f"Loading {file.name}, of {file.stat().st_size / 1e6:.1f} MB",
+                        ["-m", "os", "-d", file], ["-m", "os"], 50)
+
+
+FIGURES = (call_cost, fortran_call_cost, latency, hpcc, sizes, memory, empty_job, definitions)
 
 
 def main(*wanted):
