@@ -46,6 +46,7 @@ def test_fresh_pages_are_counted_exactly(program, traced, mode):
 
 def test_the_trace_has_the_same_counts_and_their_metrics(program, traced):
     run = traced(1, program, PAGES, 1000).checked()
+    assert run.trace.named("MPI_Init")[0].counts_before == {}
     visit, = run.trace.named(FAULTS)
     assert visit.counts["page-faults"] == PAGES
     assert visit.metrics["fault_rate"] == pytest.approx(PAGES / run.trace.seconds(visit), 1e-3)

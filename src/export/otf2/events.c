@@ -227,7 +227,6 @@ static void convert_thread(OTF2_Archive *archive, const struct rank_log *log,
     converter->writer =
         OTF2_Archive_GetEvtWriter(archive, archive_location(log->process.rank, thread->number));
     converter->attributes = OTF2_AttributeList_New();
-    converter->sample_is_due = true;
     converter->now = local->first_ticks = thread->ledger.thread->started_at;
     index_regions(converter, local);
     samples_open(&converter->samples, log, thread);

@@ -41,8 +41,6 @@ void samples_open(struct samples *samples, const struct rank_log *log,
             log->layout.sheet.entries.items[samples->members.entries[i]].kind == SHEET_METRIC;
 
         samples->types[i] = derived ? OTF2_TYPE_DOUBLE : OTF2_TYPE_UINT64;
-        if (derived)
-            samples->record[i].floating_point = NAN;
     }
 }
 
@@ -97,8 +95,9 @@ void samples_write(struct samples *samples, OTF2_EvtWriter *writer, uint64_t tic
     if (ticks > samples->written_at) {
         close_stretch(samples, ticks - samples->written_at);
         samples->written_at = ticks;
+        samples->has_record = true;
     }
-    if (samples->members.count)
+    if (samples->has_record && samples->members.count)
         OTF2_EvtWriter_Metric(writer, NULL, ticks, 0, (uint8_t)samples->members.count,
                               samples->types, samples->record);
 }

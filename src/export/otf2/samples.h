@@ -23,6 +23,7 @@ struct samples {
     OTF2_Type types[SAMPLE_MAX_MEMBERS];
     OTF2_MetricValue record[SAMPLE_MAX_MEMBERS];
 
+    bool has_record;
     uint64_t written_at;
     uint64_t slots[LAYOUT_MAX_SLOTS]; /* since then */
     double *values;                   /* by place in the sheet */
@@ -37,6 +38,7 @@ void samples_open(struct samples *samples, const struct rank_log *log,
                   const struct thread_log *thread);
 void samples_add(struct samples *samples, const uint64_t *slots);
 
-/* A second record at the same time repeats the first. */
+/* A second record at the same time repeats the first. There is none at the thread's start: its
+ * metrics would be NaN, and ViTE draws nothing of a curve that starts so. */
 void samples_write(struct samples *samples, OTF2_EvtWriter *writer, uint64_t ticks);
 void samples_close(struct samples *samples);
