@@ -61,11 +61,32 @@ struct figure figure_amount(double amount)
     return figure;
 }
 
+/* Cuts the outermost scope off each C++ name: a::B::c becomes B::c. False if there is none. */
+static bool drop_scopes(char *text)
+{
+    bool dropped = false;
+
+    for (char *word = text; *word; word += strspn(word, " ")) {
+        char *end = word;
+
+        while (text_is_letter(*end) || text_is_digit(*end))
+            end++;
+        if (end > word && text_starts_with(end, "::")) {
+            memmove(word, end + 2, strlen(end + 2) + 1);
+            dropped = true;
+        }
+        word += strcspn(word, " ");
+    }
+    return dropped;
+}
+
 void terminal_fit(FILE *out, const char *text, size_t width)
 {
     char *safe = mem_string(text);
 
     text_make_printable(safe);
+    while (text_length(safe) > width && drop_scopes(safe))
+        continue;
 
     size_t length = text_length(safe), kept = max_of(width, 4) - 3, head = kept / 4;
 

@@ -91,6 +91,22 @@ TEST(figures_are_short_and_true)
                  cases[i].figure.text);
 }
 
+TEST(long_names_lose_their_scopes_first)
+{
+    static const char *const fits[] = {"ns::Grid::halo+0x1 -> main+0x2",
+                                       "Grid::halo+0x1 -> main+0x2", "halo+0x1 -> main+0x2",
+                                       "ha...main+0x2"};
+
+    for (size_t i = 0; i < COUNT_OF(fits); i++) {
+        char text[64] = "";
+        FILE *out = fmemopen(text, sizeof text, "w");
+
+        terminal_fit(out, fits[0], strlen(fits[i]));
+        fclose(out);
+        assert_string_equal(text, fits[i]);
+    }
+}
+
 TEST(ranks_are_listed_in_spans)
 {
     uint32_t ranks[] = {0, 1, 2, 5, 7, 8};
@@ -106,6 +122,7 @@ int main(void)
         cmocka_unit_test(ratios_come_from_sums_and_gaps_are_estimates),
         cmocka_unit_test(nodes_are_aligned_by_their_wall_clocks),
         cmocka_unit_test(figures_are_short_and_true),
+        cmocka_unit_test(long_names_lose_their_scopes_first),
         cmocka_unit_test(ranks_are_listed_in_spans),
     };
 

@@ -61,7 +61,8 @@ static void check_line_ends(const char *name, const char *text)
 
         char *changed = list_join(&lines, ends[i]); /* and the last line has no end */
 
-        CHECK_AT(__LINE__, is_same(load(NULL, changed), load(NULL, text)), "%s, ending %zu", name, i);
+        CHECK_AT(__LINE__, is_same(load(NULL, changed), load(NULL, text)), "%s, ending %zu", name,
+                 i);
         free(changed);
         free(copy);
         list_free(&lines);
@@ -106,8 +107,8 @@ TEST(changed_samples_are_read_or_refused)
 static char *random_formula(uint64_t *seed, int depth)
 {
     static const char *const forms[] = {
-        "(%s + %s)",  "(%s - %s)",   "(%s * %s)",     "(%s / %s)",   "(%s ^ %s)",
-        "(%s < %s)",  "(%s == %s)",  "((-%s) * %s)",  "(-(%s ^ %s))", "min(%s, %s)",
+        "(%s + %s)",   "(%s - %s)",         "(%s * %s)",        "(%s / %s)",    "(%s ^ %s)",
+        "(%s < %s)",   "(%s == %s)",        "((-%s) * %s)",     "(-(%s ^ %s))", "min(%s, %s)",
         "sum(%s, %s)", "(%s if %s else 2)", "(1 if %s else %s)"};
 
     if (!depth || next_random(seed) % 5 == 0)

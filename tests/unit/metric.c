@@ -182,6 +182,7 @@ TEST(definitions_become_a_sheet)
         {__LINE__, "seconds = 1", NULL, "! f:1: 'seconds' is built in"},
         {__LINE__, "my rate = 1", NULL, "! f:1: 'my rate' is not a name"},
         {__LINE__, "unit: s", NULL, "! f:1: 'unit: s' belongs below"},
+        {__LINE__, " \n", NULL, "! f: the file is empty"},
         {__LINE__, "just words", NULL, "! f:1: expected NAME = FORMULA"},
     };
 

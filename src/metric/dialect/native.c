@@ -190,6 +190,8 @@ static void read_text(struct loader *loader, const char *file, char *text)
     struct reader reader = {.loader = loader, .file = file};
     int faults = 0;
 
+    if (!text_trim(text)[0])
+        loader_mistake(loader, file, 0, "the file is empty");
     for (char *line; (line = text_next_line(&text));) {
         reader.line++;
         if (read_line(&reader, line) == 0)
