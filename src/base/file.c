@@ -14,6 +14,8 @@
 #include "base/macros.h"
 #include "base/memory.h"
 
+#define NO_BREAK_SPACE "\xc2\xa0"
+
 /* Reads until the end or until past `limit`; sizes in /proc and of pipes say nothing. */
 static char *read_descriptor(int descriptor, size_t limit, size_t *size)
 {
@@ -74,6 +76,12 @@ char *file_read_text(const char *path, size_t limit, struct error *error)
     }
     if (text_starts_with(text, "\xef\xbb\xbf"))
         memmove(text, text + 3, size - 2);
+
+    char *out = strstr(text, NO_BREAK_SPACE);
+
+    for (const char *in = out; in && (*out = *in); in++, out++)
+        if (text_starts_with(in, NO_BREAK_SPACE))
+            *out = ' ', in++;
     return text;
 }
 

@@ -11,7 +11,8 @@
 /* Reads a whole file of at most `limit` bytes, and puts a NUL after it. */
 char *file_read(const char *path, size_t limit, size_t *size, struct error *error);
 
-/* Likewise for a user's text: drops a byte-order mark, and refuses binary data. */
+/* Likewise for a user's text: drops a byte-order mark, makes plain spaces of the no-break ones that
+ * come with pasting, and refuses binary data. */
 char *file_read_text(const char *path, size_t limit, struct error *error);
 
 /* The trimmed text of a small file such as one of sysfs, or NULL. */

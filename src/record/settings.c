@@ -119,6 +119,23 @@ int settings_set(struct settings *settings, int setting, const char *value, stru
     return choice < 0 ? -1 : 0;
 }
 
+/* A value may stand in quotes, and a comment may follow it after a space. */
+static const char *bare_value(char *text)
+{
+    char *value = text_trim(text), *end = NULL;
+
+    if (value[0] == '"' || value[0] == '\'')
+        end = strchr(value + 1, value[0]);
+    if (end) {
+        *end = '\0';
+        return value + 1;
+    }
+    for (end = value; *end && !(text_is_space(end[0]) && end[1] == '#');)
+        end++;
+    *end = '\0';
+    return text_trim(value);
+}
+
 static int read_line(struct settings *settings, char *line, struct error *error)
 {
     char *key = text_trim(line), *equals = strchr(key, '=');
@@ -133,7 +150,7 @@ static int read_line(struct settings *settings, char *line, struct error *error)
 
     for (int setting = 0; setting < SETTING_COUNT; setting++) {
         if (strcmp(key, setting_names[setting].name) == 0)
-            return settings_set(settings, setting, text_trim(equals + 1), error);
+            return settings_set(settings, setting, bare_value(equals + 1), error);
         suggestion_offer(&nearest, setting_names[setting].name);
     }
     return error_set(error, "there is no setting '%.40s'%s", key, suggestion_phrase(&nearest));

@@ -52,8 +52,8 @@ def test_a_mistake_stops_run_but_not_a_bare_preload(build, traced, tmp_path):
 
 
 def test_an_option_beats_a_variable_beats_a_file(build, traced, tmp_path):
-    (tmp_path / "ranktrace.conf").write_text("# mine\nmode = profile\nmetrics = switch_rate\n"
-                                             "events = cs\n")
+    (tmp_path / "ranktrace.conf").write_bytes(
+        b"# mine\nmode =\xc2\xa0'profile'\nmetrics = ipc\nevents = cs\nfold = 3  # us\n")
     run = traced(1, build("loop.c"), 1, options=["-m", "fault_rate", "-m", "cpu_utilization"], env={
         "XDG_CONFIG_HOME": str(tmp_path), "RANKTRACE_METRICS": "ipc", "RANKTRACE_EVENTS": "faults"})
     region = run.region("MPI_Barrier")
