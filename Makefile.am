@@ -191,11 +191,13 @@ include_HEADERS = plugin/preload/ranktrace.h plugin/preload/ranktrace.f90
 pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = ranktrace.pc
 catalogdir = $(pkgdatadir)/metrics
-dist_catalog_DATA = metrics/generic.metrics
+dist_catalog_DATA = metrics/amd.metrics metrics/arm.metrics metrics/generic.metrics \
+    metrics/intel.metrics
 dist_man_MANS = doc/ranktrace.1 doc/ranktrace-run.1 doc/ranktrace-report.1 doc/ranktrace-merge.1 \
     doc/ranktrace_begin.3
 dist_doc_DATA = doc/architecture.md doc/log-format.md doc/metrics.md doc/performance.md \
     doc/report.md doc/testing.md doc/trace.md doc/tracing.md
+dist_doc_DATA += doc/catalog.md doc/machines.md
 
 # Nothing links with these libraries.
 install-exec-hook:

@@ -4,6 +4,7 @@ UNIT_TESTS = tests/unit/analysis tests/unit/base tests/unit/counters tests/unit/
     tests/unit/metric tests/unit/recorder
 MPI_TESTS = \
     tests/mpi/test_applications.py \
+    tests/mpi/test_catalog.py \
     tests/mpi/test_checker.py \
     tests/mpi/test_command.py \
     tests/mpi/test_counts.py \
@@ -51,4 +52,5 @@ clean-local:
 distclean-local:
 	rm -rf arm-bed
 
-EXTRA_DIST += tests/beds tests/bench tests/mpi tests/samples tests/run-pytest tests/tally
+EXTRA_DIST += tests/beds tests/bench tests/machines tests/mpi tests/samples tests/run-pytest \
+    tests/tally

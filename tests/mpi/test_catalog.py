@@ -1,0 +1,369 @@
+"""The built-in catalog, on the machines that tests/machines describes."""
+import json
+import re
+from functools import lru_cache, reduce
+from operator import or_
+
+import pytest
+
+import catalog_vendors as vendors
+from catalog_formulas import FUNCTIONS, NAME, Counts, evaluate, read_formulas, read_machine
+from harness import COMMAND, DATA, TESTS, execute
+
+CATALOG = TESTS.parent / "metrics"
+MACHINES = {path.stem: path for path in sorted(TESTS.glob("machines/*.machine"))}
+SETS = "overview topdown flops cache branch tlb memory dram energy os".split()
+LEVEL_1 = "retiring frontend_bound backend_bound bad_speculation".split()
+LEVEL_2 = ("light_operations heavy_operations fetch_latency fetch_bandwidth memory_bound "
+           "core_bound branch_mispredicts machine_clears").split()
+needs_data = pytest.mark.skipif(not DATA.is_dir(), reason=f"the vendors' files are not in {DATA}")
+
+
+@lru_cache(None)
+def listing(machine, *options):
+    process = execute(COMMAND, "list", "--format", "json", "--machine", MACHINES[machine],
+                      *(options or ["--all"]))
+    assert not process.err
+    return json.loads(process.out)
+
+
+def plan(machine, wanted):
+    return listing(machine, "--plan", "-m", wanted)["plan"]
+
+
+def catalog_events(machine):
+    return [event for event in listing(machine)["events"] if event["file"]]
+
+
+# ---- Descriptions
+
+@pytest.mark.parametrize("machine", MACHINES)
+def test_every_machine_has_the_same_described_metrics(machine):
+    def described(machine):
+        return {metric["name"]: [metric[key] for key in ("unit", "scope", "about", "parent")]
+                for metric in listing(machine)["metrics"]}
+
+    metrics = described(machine)
+    assert metrics == described("unknown-cpu")
+    for unit, scope, about, parent in metrics.values():
+        assert unit and scope in ("thread", "socket") and about.endswith(".")
+        assert parent in (None, *LEVEL_1)
+    sets = {each["name"]: each["members"] for each in listing(machine)["sets"]}
+    assert set(SETS) <= set(sets) and not listing(machine)["warnings"]
+    assert {member for members in sets.values() for member in members} <= {*metrics, *sets}
+
+
+@pytest.mark.parametrize("machine", MACHINES)
+def test_a_metric_over_a_sockets_events_says_so(machine):
+    for metric in listing(machine)["metrics"]:
+        if any(re.match("uncore_|amd_|arm_cmn|power", event["spelling"])
+               for event in metric["events"]):
+            assert metric["scope"] == "socket", metric["name"]
+
+
+# ---- Encodings
+
+def vendor_events(cpu):
+    """By lower-case name. Where there are two sources, the later one wins."""
+    sources = {
+        "GenuineIntel-6-3F": lambda: vendors.perfmon_events("HSX"),
+        "GenuineIntel-6-55": lambda: {**vendors.perf_events(cpu), **vendors.perfmon_events("SKX")},
+        "GenuineIntel-6-6A": lambda: {**vendors.perfspect_events("icx"),
+                                      **vendors.perf_events(cpu)},
+        "GenuineIntel-6-[8C]F": lambda: {**vendors.fixed_topdown_events("spr"),
+                                         **vendors.perfmon_events("SPR")},
+        "GenuineIntel-6-AD": lambda: {**vendors.fixed_topdown_events("gnr"),
+                                      **vendors.perfmon_events("GNR")},
+        "AuthenticAMD-25-1-": lambda: vendors.amd_events("amdzen3"),
+        "AuthenticAMD-25-11-": lambda: vendors.amd_events("amdzen4"),
+        "AuthenticAMD-26-": lambda: vendors.amd_events("amdzen5"),
+        "0x0+410fd0c0": lambda: vendors.arm_events("neoverse-n1"),
+        "0x0+410fd4[09f]0": lambda: vendors.arm_events("neoverse-n2-v2"),
+    }
+    return next((read() for pattern, read in sources.items() if re.match(pattern, cpu)), {})
+
+
+# Older tables lack these names. Skylake's gives 8_FLOPS the mask of 4_FLOPS.
+UNIONS = {
+    "fp_arith_inst_retired.scalar": ["scalar_single", "scalar_double"],
+    "fp_arith_inst_retired.4_flops": ["128b_packed_single", "256b_packed_double"],
+    "fp_arith_inst_retired.8_flops": ["256b_packed_single", "512b_packed_double"],
+    "unc_m_act_count.all": ["rd", "wr", "byp"],
+}
+
+
+def vendor_encoding(events, name):
+    parts = [events.get(f"{name.split('.')[0]}.{part}") for part in UNIONS.get(name, [])]
+    if parts and all(parts):
+        return parts[0][0], reduce(or_, (part[1] for part in parts)), 0
+    if found := re.fullmatch(r"(.*)\.c(\d+)(\.e1)?", name):
+        pmu, config, config1 = vendor_encoding(events, found[1])
+        return pmu, config | int(found[2]) << 24 | bool(found[3]) << 18, config1
+    assert name in events, f"no source vouches for {name}"
+    return events[name]
+
+
+@needs_data
+@pytest.mark.parametrize("machine", MACHINES)
+def test_encodings_are_the_vendors(machine):
+    events = vendor_events(listing(machine)["cpu"])
+    for event in catalog_events(machine):
+        expected = vendor_encoding(events, event["name"].lower())
+        if "config" in event:
+            assert (re.sub(r"_\d+$", "", event["pmu"]), int(event["config"], 16),
+                    int(event["config1"], 16)) == expected, event["name"]
+        else:
+            assert "has no PMU" in event["reason"] or machine == "arm-guest", event
+
+
+def test_every_event_is_encoded_for_some_machine():
+    written = {(path.name, number) for path in CATALOG.glob("*.metrics")
+               for number, line in enumerate(path.read_text().splitlines(), 1)
+               if line.startswith("event ")}
+    assert written == {(event["file"].rsplit("/")[-1], event["line"]) for machine in MACHINES
+                       for event in catalog_events(machine) if "config" in event}
+
+
+@pytest.mark.parametrize("machine", MACHINES)
+def test_formulas_use_only_checked_events_and_the_kernels(machine):
+    kernels = """cycles instructions branches branch-misses cache-misses task-clock page-faults
+        context-switches L1-dcache-load-misses LLC-load-misses dTLB-load-misses iTLB-load-misses
+        [power/energy-pkg/] [power/energy-ram/]""".split()
+    formulas = read_formulas(CATALOG, read_machine(MACHINES[machine]))
+    known = {*kernels, *formulas, *FUNCTIONS, "if", "else", "unknown", "seconds",
+             "threads_per_core", *(event["name"] for event in catalog_events(machine))}
+    assert {name for formula in formulas.values() for name in NAME.findall(formula)} <= known
+    for metric in listing(machine)["metrics"]:
+        assert metric["formula"] == formulas[metric["name"]].replace("**", "^")
+
+
+# ---- Formulas
+
+REMAINDERS = {"light_operations", "fetch_bandwidth", "core_bound", "machine_clears"}
+INTEL = {name: name.title() for name in LEVEL_1 + LEVEL_2}
+INTEL_READS = {"memory_read_bandwidth": "memory_bandwidth_read / 1000"}
+INTEL_SPR = {**INTEL, **INTEL_READS, "memory_write_bandwidth": "memory_bandwidth_write / 1000",
+             "memory_read_estimate": "Info_Memory_SoC_R2C_DRAM_BW"}
+FLOPS = {"gflops": "Info_System_GFLOPs"}
+ARM = {"frontend_stalls": "frontend_stalled_cycles", "backend_stalls": "backend_stalled_cycles",
+       "l1d_mpki": "l1d_cache_mpki", "l2_mpki": "l2_cache_mpki", "llc_mpki": "ll_cache_read_mpki",
+       "dtlb_mpki": "dtlb_mpki", "itlb_mpki": "itlb_mpki",
+       "branch_miss_ratio": "100 * branch_misprediction_ratio"}
+
+
+def compare(machine, theirs, pairs, adjust=lambda counts: None, functions=FUNCTIONS):
+    """Each of our metrics in `pairs` equals an expression over the vendor's metrics."""
+    description = read_machine(MACHINES[machine])
+    ours, positive = read_formulas(CATALOG, description), set()
+    for seed in range(40):
+        counts = Counts(seed)
+        counts.update(threads_per_core=int(description["threads_per_core"]), seconds=2,
+                      durationtimeinmilliseconds=2000, hyperthreading_on=0)
+        adjust(counts)
+        for name, expression in pairs.items():
+            expected = evaluate(expression, theirs, counts, functions)
+            expected = max(0, expected) if name in REMAINDERS else expected
+            assert evaluate(name, ours, counts) == pytest.approx(expected, abs=1e-9), (name, seed)
+            positive |= {name} if expected > 0 else set()
+    assert positive == set(pairs)
+
+
+@needs_data
+@pytest.mark.parametrize("machine, read, source, pairs", [
+    ("skylake", vendors.perfmon_formulas, "SKX", {**INTEL, **INTEL_READS, **FLOPS}),
+    ("ice-lake", vendors.perfspect_formulas, "icx", INTEL),
+    ("sapphire-rapids", vendors.perfmon_formulas, "SPR", INTEL_SPR),
+    ("emerald-rapids", vendors.perfmon_formulas, "SPR", INTEL_SPR),
+    ("sapphire-rapids-vm", vendors.perfspect_formulas, "spr_nofixedtma", INTEL),
+    ("granite-rapids", vendors.perfmon_formulas, "GNR", {**INTEL_SPR, **FLOPS}),
+    ("granite-rapids-vm", vendors.perfspect_formulas, "gnr_nofixedtma", INTEL),
+])
+def test_intel_formulas(machine, read, source, pairs):
+    def adjust(counts):
+        counts["cycles"] = max(counts["cycles"], 1e9)  # no event counts more cycles than there are
+
+    compare(machine, read(source), pairs, adjust)
+
+
+@needs_data
+@pytest.mark.parametrize("sibling", ["busy", "idle"])
+@pytest.mark.parametrize("machine, source", [("haswell-ep", "HSX"), ("cascade-lake", "SKX")])
+def test_a_threads_slots_follow_its_sibling(machine, source, sibling):
+    """Beside a busy twin, Intel's formulas for SMT hold; beside an idle one, those without."""
+    def adjust(counts):
+        busy = sibling == "busy"
+        counts["cycles"] = max(counts["cycles"], 1e9)
+        counts.update({
+            "hyperthreading_on": busy, "cpu_clk_unhalted.thread_any": counts["cycles"],
+            "int_misc.recovery_cycles_any": 2 * counts["int_misc.recovery_cycles"],
+            "cpu_clk_unhalted.one_thread_active": 0 if busy else counts["cpu_clk_unhalted.ref_xclk"]
+        })
+
+    # Haswell's split of backend_bound halves an event of the whole core wherever SMT is on.
+    apart = ("memory_bound", "core_bound") if (source, sibling) == ("HSX", "idle") else ()
+    compare(machine, vendors.perfmon_formulas(source),
+            {name: theirs for name, theirs in INTEL.items() if name not in apart}, adjust)
+
+
+@needs_data
+@pytest.mark.parametrize("generation, by, of", [(4, "", ""), (5, "by_", "from_")])
+def test_amd_formulas(generation, by, of):
+    level_2 = [f"retiring_{of}fastpath", f"retiring_{of}microcode", f"frontend_bound_{by}latency",
+               f"frontend_bound_{by}bandwidth", f"backend_bound_{by}memory",
+               f"backend_bound_{by}cpu", f"bad_speculation_{of}mispredicts",
+               f"bad_speculation_{of}pipeline_restarts"]
+    level_1 = [*LEVEL_1, "smt_contention"]
+    pairs = {ours: f"100 * {theirs}" for ours, theirs in zip(level_1 + LEVEL_2, level_1 + level_2)}
+    for ours, theirs in {"l2_mpki": "all_l2_cache_misses", "dtlb_mpki": "l2_dtlb_misses",
+                         "itlb_mpki": "l2_itlb_misses"}.items():
+        pairs[ours] = f"1000 * {theirs}" + (" / instructions" if generation == 4 else "_pti")
+    for way in "read", "write":
+        pairs[f"memory_{way}_bandwidth"] = f"umc_mem_{way}_bandwidth / 1000"
+
+    def adjust(counts):
+        starved = f"de_no_dispatch_per_slot.no_ops_from_frontend.c{2 * generation - 2}"
+        counts[starved] /= 8
+
+    compare(f"zen{generation}", vendors.linux_formulas(f"x86/amdzen{generation}"), pairs, adjust)
+
+
+@needs_data
+def test_zen3_formulas():
+    compare("zen3", vendors.linux_formulas("x86/amdzen3"),
+            {"l2_mpki": "1000 * all_l2_cache_misses / instructions",
+             "memory_bandwidth": "64 * nps1_die_to_dram / 1e9 / seconds"})
+
+
+@needs_data
+def test_neoverse_n1_formulas():
+    compare("neoverse-n1-cmn", vendors.linux_formulas("arm64/arm/neoverse-n1"), ARM)
+
+
+@needs_data
+@pytest.mark.parametrize("machine, midr, slots", [
+    ("neoverse-n2-r0p0", 0x410fd490, 5), ("neoverse-n2", 0x410fd493, 5),
+    ("neoverse-v2-cmn", 0x410fd4f1, 8)])
+def test_neoverse_n2_and_v2_formulas(machine, midr, slots):
+    def is_at_least(other):
+        return int(midr >> 4 == other >> 4 and midr >= other)
+
+    def adjust(counts):
+        counts.update(vendor_slots=slots, br_mis_pred=counts["br_mis_pred"] / 99)
+
+    compare(machine, vendors.linux_formulas("arm64/arm/neoverse-n2-v2"),
+            {**ARM, **{name: name for name in LEVEL_1}}, adjust,
+            {**FUNCTIONS, "strcmp_cpuid_str": is_at_least})
+
+
+def test_neoverse_v1_formulas():
+    """As in Linux's arm64/arm/neoverse-v1/metrics.json, which the data lacks."""
+    used = "(1 - STALL_SLOT / (8 * cycles))"
+    compare("neoverse-v1", {}, {
+        "retiring": f"100 * OP_RETIRED / OP_SPEC * {used}",
+        "frontend_bound": "100 * (STALL_SLOT_FRONTEND / (8 * cycles) - 4 * BR_MIS_PRED / cycles)",
+        "backend_bound": "100 * STALL_SLOT_BACKEND / (8 * cycles)",
+        "bad_speculation":
+            f"100 * ((1 - OP_RETIRED / OP_SPEC) * {used} + 4 * BR_MIS_PRED / cycles)",
+    }, lambda counts: counts.update(br_mis_pred=counts["br_mis_pred"] / 99))
+
+
+@pytest.mark.parametrize("machine", ["granite-rapids", "zen4"])
+def test_energy_is_scaled_as_sysfs_says(machine):
+    scale = read_machine(MACHINES[machine])["power/events/energy-pkg.scale"]
+    compare(machine, {}, {"package_power": f"[power/energy-pkg/] * {scale} / seconds"})
+
+
+# ---- Plans
+
+UNDEFINED, SOCKET = "not defined for this machine", "counts for a whole socket"
+TRAFFIC = "memory_bandwidth memory_read_bandwidth memory_write_bandwidth arithmetic_intensity"
+ONE_WAY = "memory_read_bandwidth memory_write_bandwidth"
+BOTH_WAYS = "memory_bandwidth arithmetic_intensity"
+HEALTH = "dram_urgent_refresh_rate dram_throttled_share dram_corrected_errors"
+ENERGY = "package_power dram_power package_energy dram_energy"
+
+# For each set: the sizes of its hardware groups, and the metrics that are dropped, by reason.
+# The socket's events are encoded, but a run does not count them.
+GRANITE = {"overview": ([4], {}), "flops": ([6], {}), "cache": ([4], {}), "branch": ([3], {}),
+           "tlb": ([6], {})}
+PLANS = {
+    "granite-rapids": {
+        **GRANITE, "topdown1": ([6], {}), "topdown": ([10], {}),
+        "memory": ([6], {SOCKET: TRAFFIC}), "energy": ([], {SOCKET: ENERGY}),
+        "dram": ([], {SOCKET: "dram_page_hit_ratio", UNDEFINED: HEALTH})},
+    "granite-rapids-vm": {
+        **GRANITE, "topdown1": ([5], {}), "topdown": ([8, 1], {}),
+        "memory": ([6], {"no PMU 'uncore_imc'": TRAFFIC}),
+        "energy": ([], {"no PMU 'power'": ENERGY}),
+        "dram": ([], {"no PMU 'uncore_imc'": "dram_page_hit_ratio", UNDEFINED: HEALTH})},
+    "haswell-ep": {
+        **GRANITE, "topdown1": ([5, 2], {}), "topdown": ([6, 4, 4, 4, 1], {}),
+        "flops": ([], {UNDEFINED: "gflops flops_per_cycle vector_share"}),
+        "memory": ([1], {SOCKET: f"memory_bandwidth {ONE_WAY}",
+                         UNDEFINED: "arithmetic_intensity arithmetic_intensity_estimate"}),
+        "dram": ([], {SOCKET: f"dram_page_hit_ratio {HEALTH}"}), "energy": ([], {SOCKET: ENERGY})},
+    "zen4": {
+        "overview": ([4], {}), "topdown1": ([6], {}), "topdown": ([6, 6], {}),
+        "flops": ([2], {UNDEFINED: "vector_share"}), "cache": ([6], {}), "branch": ([3], {}),
+        "tlb": ([3], {UNDEFINED: "page_walk_share"}), "memory": ([2], {SOCKET: TRAFFIC}),
+        "dram": ([], {SOCKET: "dram_page_hit_ratio", UNDEFINED: HEALTH}),
+        "energy": ([], {SOCKET: "package_power package_energy",
+                        "'energy-ram'": "dram_power dram_energy"})},
+    "neoverse-v2-cmn": {
+        "overview": ([4], {}), "topdown1": ([7], {}),
+        "topdown": ([7], {UNDEFINED: " ".join(LEVEL_2)}),
+        "flops": ([3], {UNDEFINED: "vector_share"}), "cache": ([4], {}), "branch": ([4], {}),
+        "tlb": ([3], {UNDEFINED: "page_walk_share"}),
+        "memory": ([3], {SOCKET: BOTH_WAYS, UNDEFINED: ONE_WAY}),
+        "dram": ([], {UNDEFINED: f"dram_page_hit_ratio {HEALTH}"}),
+        "energy": ([], {"no PMU 'power'": ENERGY})},
+    "graviton-vm": {
+        "overview": ([3, 1], {}), "topdown1": ([3, 2, 2], {}),
+        "flops": ([3], {UNDEFINED: "vector_share"}), "cache": ([2, 2], {}), "branch": ([2, 2], {}),
+        "tlb": ([2, 1], {UNDEFINED: "page_walk_share"}),
+        "memory": ([2, 1], {"no PMU 'arm_cmn'": BOTH_WAYS, UNDEFINED: ONE_WAY})},
+    "neoverse-n1-cmn": {"topdown": ([3], {UNDEFINED: " ".join(LEVEL_1 + LEVEL_2)})},
+    "zen3": {"topdown": ([], {UNDEFINED: " ".join(LEVEL_1 + LEVEL_2)})},
+    "unknown-cpu": {
+        "branch": ([3], {}), "tlb": ([3], {UNDEFINED: "page_walk_share"}),
+        "cache": ([3], {UNDEFINED: "l2_mpki l1d_fill_bandwidth l2_fill_bandwidth"})},
+}
+
+
+def members(machine, name):
+    sets = {each["name"]: each["members"] for each in listing(machine)["sets"]}
+    return ({metric for member in sets[name] for metric in members(machine, member)}
+            if name in sets else {name})
+
+
+@pytest.mark.parametrize("machine, wanted",
+                         [(each, name) for each in PLANS for name in PLANS[each]])
+def test_plan(machine, wanted):
+    sizes, reasons = PLANS[machine][wanted]
+    expected = {name: reason for reason, names in reasons.items() for name in names.split()}
+    got = plan(machine, wanted)
+    dropped = {each["name"]: each["reason"] for each in got["dropped"] if each["kind"] == "metric"}
+    assert [len(group["events"]) for group in got["groups"]] == sizes
+    assert set(dropped) == set(expected)
+    assert all(expected[name] in reason for name, reason in dropped.items()), dropped
+    assert set(got["metrics"]) == members(machine, wanted) - set(expected)
+
+
+@pytest.mark.parametrize("machine", ["ice-lake", "sapphire-rapids", "granite-rapids"])
+def test_slots_lead_the_fixed_topdown_events(machine):
+    first, *others = ([event["name"] for event in group["events"]]
+                      for group in plan(machine, "cache,flops,topdown")["groups"]
+                      if any("PERF_METRICS" in event["name"] for event in group["events"]))
+    assert first[0] == "TOPDOWN.SLOTS" and not others
+
+
+@pytest.mark.parametrize("machine, event", [("granite-rapids", "OCR.READS_TO_CORE.DRAM"),
+                                            ("granite-rapids-vm", "LONGEST_LAT_CACHE.MISS")])
+def test_the_estimate_takes_the_best_event(machine, event):
+    group, = plan(machine, "memory_read_estimate")["groups"]
+    assert [each["name"] for each in group["events"]] == [event]
+
+
+@pytest.mark.parametrize("machine", sorted(set(MACHINES) - {"graviton-vm"}))
+def test_overview_fits_one_group(machine):
+    assert len(plan(machine, "overview")["groups"]) == 1
