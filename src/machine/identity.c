@@ -1,5 +1,7 @@
 #include "machine/identity.h"
 
+#include <stdio.h>
+
 #include "base/file.h"
 #include "base/number.h"
 #include "machine/clock.h"
@@ -32,6 +34,17 @@ static double measure_tick_rate(void)
     return clock_ticks_per_second(&first, &last);
 }
 
+static void read_revision(struct identity *identity)
+{
+    char *text = file_read_value(CPUS "/cpu0/regs/identification/midr_el1");
+    uint64_t midr;
+
+    if (text && number_parse_unsigned(text, &midr))
+        snprintf(identity->revision, sizeof identity->revision, "r%up%u",
+                 (unsigned)(midr >> 20 & 15), (unsigned)(midr & 15));
+    free(text);
+}
+
 void identity_read(struct identity *identity)
 {
     char *khz = file_read_value(CPUS "/cpu0/cpufreq/cpuinfo_max_freq");
@@ -47,4 +60,5 @@ void identity_read(struct identity *identity)
     if (khz && number_parse(khz, &identity->max_hz))
         identity->max_hz *= 1000;
     free(khz);
+    read_revision(identity);
 }

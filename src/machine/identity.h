@@ -3,7 +3,8 @@
 
 /* What is not known is NULL or 0. */
 struct identity {
-    char *cpu; /* see struct platform */
+    char *cpu;        /* see struct platform */
+    char revision[8]; /* on Arm, such as "r0p3"; elsewhere empty */
     unsigned cpus, cpus_per_socket, threads_per_core, numa_nodes;
     double max_hz, tsc_hz;
 };

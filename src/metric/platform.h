@@ -15,7 +15,7 @@ struct platform {
 
     /* What the probes found: fixed_topdown, pebs, offcore, ref_cycles, instructions, uncore. Also
      * pmu:NAME for each PMU, with and without its box number, and identifier:TEXT for each PMU that
-     * has one. */
+     * has one. On Arm, the core's revision, such as revision:r0p3. */
     string_list features;
 
     /* Those that are known, of: cpus (that the counts cover), node_cpus, sockets, cores_per_socket,
