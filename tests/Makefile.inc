@@ -4,6 +4,7 @@ UNIT_TESTS = tests/unit/analysis tests/unit/base tests/unit/counters tests/unit/
     tests/unit/formats tests/unit/metric tests/unit/recorder
 MPI_TESTS = \
     tests/mpi/test_applications.py \
+    tests/mpi/test_catalog.py \
     tests/mpi/test_checker.py \
     tests/mpi/test_command.py \
     tests/mpi/test_corners.py \
