@@ -21,7 +21,8 @@ struct loader {
     string_list *mistakes; /* the user's: they stop `ranktrace run` */
     string_list warnings;  /* each cost an entry of another tool's file */
     VECTOR(struct loaded_file) files;
-    bool built_in; /* the built-in catalog is being loaded */
+    const string_list *asked[2]; /* the names after -e and -m, or NULL: they may need a table */
+    bool built_in;               /* the built-in catalog is being loaded */
 };
 
 void load_built_in(struct loader *loader, const char *folder);

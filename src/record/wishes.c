@@ -46,7 +46,10 @@ void wishes_load(struct wishes *wishes, const struct settings *settings, const c
 
     *wishes = (struct wishes){
         .settings = settings,
-        .loader = {.catalog = &wishes->catalog, .platform = platform, .mistakes = mistakes},
+        .loader = {.catalog = &wishes->catalog,
+                   .platform = platform,
+                   .mistakes = mistakes,
+                   .asked = {&settings->events, &settings->metrics}},
         .selection = {.catalog = &wishes->catalog,
                       .platform = platform,
                       .sheet = &wishes->sheet,
