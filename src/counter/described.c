@@ -8,7 +8,7 @@
 #include "base/number.h"
 #include "counter/host.h"
 
-enum { MAX_FILE_SIZE = 4 << 20, MAX_LISTED = 16, MAX_OPEN = 64 };
+enum { MAX_FILE_SIZE = 4 << 20, MAX_LISTED = 256, MAX_OPEN = 64 };
 
 struct event_list {
     struct perf_event_attr events[MAX_LISTED];
