@@ -45,11 +45,14 @@ libinside_la_SOURCES = \
     src/metric/dialect/eqn.c \
     src/metric/dialect/json.c src/metric/dialect/json.h \
     src/metric/dialect/native.c \
-    src/metric/dialect/papi.c \
+    src/metric/dialect/papi.c src/metric/dialect/papi.h \
+    src/metric/dialect/papi_formula.c \
+    src/metric/dialect/papi_presets.c \
     src/metric/dialect/perfmon.c \
     src/metric/dialect/perfspect.c \
     src/metric/dialect/pmu_events.c \
-    src/metric/dialect/spec.c \
+    src/metric/dialect/spec.c src/metric/dialect/spec.h \
+    src/metric/dialect/spec_define.c \
     src/metric/dialect/ucevent.c \
     src/metric/expr.c src/metric/expr.h \
     src/metric/expr_foresee.c \
