@@ -123,6 +123,9 @@ libafter_la_SOURCES = \
     src/export/otf2/messages.c src/export/otf2/messages.h \
     src/export/otf2/parts.c src/export/otf2/parts.h \
     src/export/otf2/samples.c src/export/otf2/samples.h \
+    src/export/outline.c src/export/outline.h \
+    src/export/page.h \
+    src/export/text_values.c \
     src/export/report.c src/export/report.h \
     src/export/terminal.c src/export/terminal.h \
     src/export/values.c src/export/values.h \

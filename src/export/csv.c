@@ -32,6 +32,17 @@ static void write_number(FILE *out, double value)
         fprintf(out, value == floor(value) && fabs(value) < 1e19 ? "%.0f" : "%.15g", value);
 }
 
+/* Uses up the list. */
+static void write_list(FILE *out, string_list *list)
+{
+    char *joined = list_join(list, "; ");
+
+    fputc(',', out);
+    write_text(out, joined);
+    free(joined);
+    list_free(list);
+}
+
 static void write_header(FILE *out, const struct sheet *sheet)
 {
     fputs("name,kind,calls,seconds,min_seconds,mean_seconds,max_seconds,bytes_sent,bytes_received",
@@ -42,14 +53,14 @@ static void write_header(FILE *out, const struct sheet *sheet)
             write_text(out, entry->name);
         }
     }
-    fputs(",estimated,complete\n", out);
+    fputs(",estimated,partial,complete\n", out);
 }
 
 static void write_row(FILE *out, const struct summary *summary, const struct region *region,
                       struct readout *readout)
 {
     const struct sheet *sheet = &summary->run->sheet;
-    string_list estimates = {0};
+    string_list estimates = {0}, partials = {0};
 
     write_text(out, region->name);
     fprintf(out, ",%s,%" PRIu64, region_kind_name(region->kind), region->total.calls);
@@ -69,15 +80,12 @@ static void write_row(FILE *out, const struct summary *summary, const struct reg
         if (readout_is_estimate(readout, i))
             list_take(&estimates, mem_printf("%s=%.3g", sheet->entries.items[i].name,
                                              readout_coverage(readout, i)));
+        if (sheet->entries.items[i].partial)
+            list_take(&partials, mem_string(sheet->entries.items[i].name));
     }
-
-    char *joined = list_join(&estimates, "; ");
-
-    fputc(',', out);
-    write_text(out, joined);
+    write_list(out, &estimates);
+    write_list(out, &partials);
     fprintf(out, ",%s\n", summary->run->complete ? "true" : "false");
-    free(joined);
-    list_free(&estimates);
 }
 
 void report_csv(FILE *out, const struct summary *summary, const struct report_options *options)

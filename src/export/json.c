@@ -21,7 +21,12 @@ static void put_integer(json_t *object, const char *key, uint64_t value)
     json_put(object, key, json_integer((json_int_t)value));
 }
 
-/* In a breakdown, `quality` lists only the estimates. */
+static const char *scope_of(const struct sheet_entry *entry)
+{
+    return entry->is.scope ? entry->is.scope : "thread";
+}
+
+/* In a breakdown, `quality` lists only the estimates and the partial sums. */
 static void put_values(struct writer *writer, json_t *object, bool all_qualities)
 {
     json_t *counts = json_object(), *metrics = json_object(), *quality = json_object();
@@ -38,11 +43,11 @@ static void put_values(struct writer *writer, json_t *object, bool all_qualities
             json_put(counts, key, count_or_null(value));
         else
             json_put(metrics, key, real_or_null(value));
-        if (all_qualities || estimated)
+        if (all_qualities || estimated || entry->partial)
             json_put(quality, key,
-                     json_pack("{sssosb}", "scope", entry->is.scope ? entry->is.scope : "thread",
-                               "coverage", real_or_null(readout_coverage(&writer->readout, i)),
-                               "estimated", estimated));
+                     json_pack("{sososbsb}", "scope", text_or_null(scope_of(entry)), "coverage",
+                               real_or_null(readout_coverage(&writer->readout, i)), "estimated",
+                               estimated, "partial", entry->partial));
     }
     json_put(object, "counts", counts);
     json_put(object, "metrics", metrics);
@@ -142,11 +147,17 @@ static json_t *describe_sheet(const struct writer *writer, enum sheet_kind kind)
                       text_or_null(entry->is.unit), "available", !entry->reason, "reason",
                       text_or_null(entry->reason), "about", text_or_null(entry->is.about));
 
-        if (kind == SHEET_METRIC)
+        json_put(object, "scope", text_or_null(scope_of(entry)));
+        json_put(object, "label", text_or_null(entry->is.label));
+        json_put(object, "group", text_or_null(entry->is.group));
+        json_put(object, "parent", text_or_null(entry->is.parent));
+        if (kind == SHEET_METRIC) {
             json_put(object, "formula", text_or_null(entry->formula));
-        else
+            json_put(object, "partial", json_boolean(entry->partial));
+        } else {
             json_put(object, "user_level_only",
                      json_boolean(writer->summary->run->user_level_only[i]));
+        }
         json_array_append_new(array, object);
     }
     return array;

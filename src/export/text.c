@@ -4,28 +4,11 @@
 
 #include "base/file.h"
 #include "base/memory.h"
+#include "export/page.h"
 #include "export/report.h"
 #include "export/terminal.h"
 
-enum { TIME_COLUMNS = 45, LEAST_NAME_WIDTH = 26, LEAST_FIGURE_WIDTH = 8 };
-
-struct row {
-    unsigned number;      /* 0 for the rows of totals */
-    const char *function; /* of a call site */
-    const char *name;
-    const struct region *region;
-    struct readout readout;
-};
-
-typedef VECTOR(struct row) row_list;
-
-struct page {
-    FILE *out;
-    const struct summary *summary;
-    size_t width, top;
-    row_list shown; /* those that get a line in the table of metrics */
-    bool has_estimates, has_unknowns;
-};
+enum { TIME_COLUMNS = 45 };
 
 static const char *plural(size_t count)
 {
@@ -51,7 +34,7 @@ static void write_heading(const struct page *page)
     free(command);
 }
 
-static void write_number(const struct page *page, const struct row *row)
+void page_write_number(const struct page *page, const struct row *row)
 {
     if (row->number)
         fprintf(page->out, "%2u", row->number);
@@ -60,8 +43,7 @@ static void write_number(const struct page *page, const struct row *row)
 }
 
 /* A name in two parts takes two lines if one is not enough. */
-static void write_name(const struct page *page, const struct row *row, size_t indent,
-                       bool may_break)
+void page_write_name(const struct page *page, const struct row *row, size_t indent, bool may_break)
 {
     size_t width = max_of(page->width - min_of(indent, page->width), LEAST_NAME_WIDTH - 2);
     char *name =
@@ -92,12 +74,12 @@ static void write_time_row(struct page *page, struct row row, double share)
 {
     const struct region *region = row.region;
 
-    write_number(page, &row);
+    page_write_number(page, &row);
     fprintf(page->out, "%7s %8s %8s %8s %6s  ", figure_percent(share).text,
             figure_seconds(region->spread.least).text, figure_seconds(region->spread.mean).text,
             figure_seconds(region->spread.most).text,
             figure_amount((double)region->total.calls).text);
-    write_name(page, &row, TIME_COLUMNS, true);
+    page_write_name(page, &row, TIME_COLUMNS, true);
 }
 
 static void show_row(struct page *page, struct row row)
@@ -165,94 +147,11 @@ static void write_regions(struct page *page, const char *title, bool users)
     vector_free(&rows);
 }
 
-static int column_width(const struct sheet_entry *entry)
-{
-    size_t length = text_length(entry->name);
-
-    return (int)min_of(max_of(length, LEAST_FIGURE_WIDTH), 48);
-}
-
-static void write_value_block(struct page *page, const uint32_t *entries, size_t count, size_t used)
-{
-    const struct sheet_entry *all = page->summary->run->sheet.entries.items;
-
-    fputs("  ", page->out);
-    for (size_t i = 0; i < count; i++) {
-        const struct sheet_entry *entry = &all[entries[i]];
-        int spare = column_width(entry) - (int)text_length(entry->name);
-
-        fprintf(page->out, "  %*s", max_of(spare, 0), "");
-        terminal_fit(page->out, entry->name, (size_t)column_width(entry));
-    }
-    fputc('\n', page->out);
-    vector_each (row, &page->shown) {
-        write_number(page, row);
-        for (size_t i = 0; i < count; i++) {
-            double value = readout_value(&row->readout, entries[i]);
-            bool estimate = readout_is_estimate(&row->readout, entries[i]);
-            char text[sizeof(struct figure) + 1];
-
-            snprintf(text, sizeof text, "%s%s", estimate ? "~" : "", figure_amount(value).text);
-            fprintf(page->out, "  %*s", column_width(&all[entries[i]]), text);
-            page->has_estimates |= estimate;
-            page->has_unknowns |= isnan(value);
-        }
-        fputs("  ", page->out);
-        write_name(page, row, used + 2, false);
-    }
-}
-
-/* As many columns as fit go side by side. */
-static void write_values(struct page *page, const char *title, enum sheet_kind kind)
-{
-    const struct sheet *sheet = &page->summary->run->sheet;
-    VECTOR(uint32_t) entries = {0};
-
-    for (uint32_t i = 0; i < sheet->entries.count; i++) {
-        const struct sheet_entry *entry = &sheet->entries.items[i];
-
-        if (entry->kind == kind && !entry->hidden && !entry->reason)
-            vector_push(&entries, i);
-    }
-    for (size_t first = 0, next = 0; first < entries.count; first = next) {
-        size_t used = 2;
-
-        for (; next < entries.count; next++) {
-            size_t more = 2 + (size_t)column_width(&sheet->entries.items[entries.items[next]]);
-
-            if (next > first && used + more + LEAST_NAME_WIDTH > page->width)
-                break;
-            used += more;
-        }
-        fprintf(page->out, "\n%s%s\n", title, first ? ", continued" : "");
-        write_value_block(page, entries.items + first, next - first, used);
-    }
-    vector_free(&entries);
-}
-
 /* Takes over `text`. */
 static void write_paragraph(const struct page *page, const char *lead, char *text)
 {
     terminal_wrap(page->out, lead, text, page->width);
     free(text);
-}
-
-static void write_units(const struct page *page)
-{
-    string_list units = {0};
-
-    vector_each (entry, &page->summary->run->sheet.entries)
-        if (entry->is.unit && !entry->hidden && !entry->reason)
-            list_take(&units, mem_printf("%s in %s", entry->name, entry->is.unit));
-    if (page->has_estimates)
-        list_add_once(&units, "~ is estimated from a part of the time");
-    if (page->has_unknowns)
-        list_add_once(&units, "- is unknown");
-    if (units.count) {
-        fputs("\nUnits\n", page->out);
-        write_paragraph(page, "   ", list_join(&units, "; "));
-    }
-    list_free(&units);
 }
 
 static void write_cost(const struct page *page)
@@ -307,9 +206,7 @@ void report_text(FILE *out, const struct summary *summary, const struct report_o
     write_totals(&page);
     write_regions(&page, "Top regions: MPI calls, and the computation from one to the next", false);
     write_regions(&page, "User regions, with all that is inside them", true);
-    write_values(&page, "Metrics", SHEET_METRIC);
-    write_values(&page, "Counts, summed over the ranks", SHEET_EVENT);
-    write_units(&page);
+    page_write_values(&page);
     write_cost(&page);
     write_notes(&page);
     vector_each (row, &page.shown)

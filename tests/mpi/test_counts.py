@@ -53,7 +53,8 @@ def test_the_trace_has_the_same_counts_and_their_metrics(program, traced):
     assert run.trace.named(SLEEPS)[0].metrics["cpu_utilization"] < 0.2
     region = run.region(FAULTS)
     assert region["metrics"]["fault_rate"] == pytest.approx(PAGES / region["seconds"])
-    assert region["quality"]["fault_rate"] == {"scope": "thread", "coverage": 1, "estimated": False}
+    assert region["quality"]["fault_rate"] == {"scope": "thread", "coverage": 1, "estimated": False,
+                                               "partial": False}
 
 
 def test_calls_and_gaps_divide_time_and_counts_exactly(program, traced):

@@ -1,0 +1,220 @@
+/* The text report's tables of metrics and counts. A few plain values get a column each; many, or
+ * those of a tree or a group, get a line each, and the regions become the columns. */
+#include <math.h>
+
+#include "base/memory.h"
+#include "export/outline.h"
+#include "export/page.h"
+#include "export/terminal.h"
+
+#define ESTIMATE_MARK "~"
+#define PARTIAL_MARK "*"
+
+enum {
+    LEAST_FIGURE_WIDTH = 8,
+    MOST_COLUMNS = 10, /* of values, in all blocks together */
+    MOST_NAME_WIDTH = 48,
+    MOST_INDENT = 16,
+};
+
+static const struct sheet_entry *entry_of(const struct page *page, const struct outline_line *line)
+{
+    return &page->summary->run->sheet.entries.items[line->entry];
+}
+
+static struct figure marked_figure(struct page *page, const struct row *row,
+                                   const struct outline_line *line)
+{
+    double value = readout_value(&row->readout, line->entry);
+    bool estimate = readout_is_estimate(&row->readout, line->entry);
+    bool partial = entry_of(page, line)->partial && !isnan(value);
+    struct figure figure;
+
+    snprintf(figure.text, sizeof figure.text, "%s%s%.20s", partial ? PARTIAL_MARK : "",
+             estimate ? ESTIMATE_MARK : "", figure_amount(value).text);
+    page->has_estimates |= estimate;
+    page->has_partials |= partial;
+    page->has_unknowns |= isnan(value);
+    return figure;
+}
+
+static size_t column_width(const struct page *page, const struct outline_line *line)
+{
+    size_t length = text_length(entry_of(page, line)->name);
+
+    return min_of(max_of(length, LEAST_FIGURE_WIDTH), MOST_NAME_WIDTH);
+}
+
+static void write_column_block(struct page *page, const struct outline_line *lines, size_t count,
+                               size_t used)
+{
+    fputs("  ", page->out);
+    for (size_t i = 0; i < count; i++) {
+        const char *name = entry_of(page, &lines[i])->name;
+        int spare = (int)column_width(page, &lines[i]) - (int)text_length(name);
+
+        fprintf(page->out, "  %*s", max_of(spare, 0), "");
+        terminal_fit(page->out, name, column_width(page, &lines[i]));
+    }
+    fputc('\n', page->out);
+    vector_each (row, &page->shown) {
+        page_write_number(page, row);
+        for (size_t i = 0; i < count; i++)
+            fprintf(page->out, "  %*s", (int)column_width(page, &lines[i]),
+                    marked_figure(page, row, &lines[i]).text);
+        fputs("  ", page->out);
+        page_write_name(page, row, used + 2, false);
+    }
+}
+
+/* As many columns as fit go side by side. */
+static void write_as_columns(struct page *page, const char *title, const outline *lines)
+{
+    for (size_t first = 0, next = 0; first < lines->count; first = next) {
+        size_t used = 2;
+
+        for (; next < lines->count; next++) {
+            size_t more = 2 + column_width(page, &lines->items[next]);
+
+            if (next > first && used + more + LEAST_NAME_WIDTH > page->width)
+                break;
+            used += more;
+        }
+        fprintf(page->out, "\n%s%s\n", title, first ? ", continued" : "");
+        write_column_block(page, lines->items + first, next - first, used);
+    }
+}
+
+static size_t indent_of(const struct outline_line *line)
+{
+    return 2 + min_of(2 * (size_t)line->depth, MOST_INDENT);
+}
+
+/* The part of a table that is written at a time. */
+struct block {
+    size_t name_width; /* with the indent */
+    size_t first, end; /* of the page's rows */
+};
+
+static int region_width(struct page *page, const struct row *row, const outline *lines)
+{
+    size_t width = row->number ? 5 : strlen(row->name);
+
+    vector_each (line, lines) {
+        struct figure figure = marked_figure(page, row, line);
+
+        width = max_of(width, strlen(figure.text));
+    }
+    return (int)width + 2;
+}
+
+static void write_line(struct page *page, const struct outline_line *line,
+                       const struct block *block, const int *widths)
+{
+    char *name = mem_string(entry_of(page, line)->name);
+    size_t room = block->name_width - indent_of(line);
+
+    if (line->heading) {
+        fputc(' ', page->out);
+        terminal_fit(page->out, line->heading, max_of(page->width, LEAST_NAME_WIDTH) - 2);
+        fputs(":\n", page->out);
+    }
+    text_make_printable(name);
+
+    size_t length = text_length(name);
+
+    fprintf(page->out, "%*s", (int)indent_of(line), "");
+    terminal_fit(page->out, name, room);
+    fprintf(page->out, "%*s", (int)(room - min_of(length, room)), "");
+    for (size_t i = block->first; i < block->end; i++)
+        fprintf(page->out, "%*s", widths[i], marked_figure(page, &page->shown.items[i], line).text);
+    fputc('\n', page->out);
+    free(name);
+}
+
+static void write_line_block(struct page *page, const outline *lines, const struct block *block,
+                             const int *widths)
+{
+    fprintf(page->out, "%*s", (int)block->name_width, "");
+    for (size_t i = block->first; i < block->end; i++) {
+        const struct row *row = &page->shown.items[i];
+
+        if (row->number)
+            fprintf(page->out, "%*u", widths[i], row->number);
+        else
+            fprintf(page->out, "%*s", widths[i], row->name);
+    }
+    fputc('\n', page->out);
+    vector_each (line, lines)
+        write_line(page, line, block, widths);
+}
+
+static void write_as_lines(struct page *page, const char *title, const outline *lines)
+{
+    int *widths = mem_array(page->shown.count, sizeof *widths);
+    size_t most = max_of(page->width * 3 / 5, LEAST_NAME_WIDTH);
+    struct block block = {0};
+
+    vector_each (line, lines) {
+        size_t wanted = indent_of(line) + max_of(strlen(entry_of(page, line)->name), 4);
+
+        block.name_width = max_of(block.name_width, min_of(wanted, most));
+    }
+    for (size_t i = 0; i < page->shown.count; i++)
+        widths[i] = region_width(page, &page->shown.items[i], lines);
+    for (; block.first < page->shown.count; block.first = block.end) {
+        size_t used = block.name_width + (size_t)widths[block.end++];
+
+        while (block.end < page->shown.count && used + (size_t)widths[block.end] <= page->width)
+            used += (size_t)widths[block.end++];
+        fprintf(page->out, "\n%s, by the regions' numbers%s\n", title,
+                block.first ? ", continued" : "");
+        write_line_block(page, lines, &block, widths);
+    }
+    free(widths);
+}
+
+static void write_table(struct page *page, const char *title, enum sheet_kind kind)
+{
+    outline lines = outline_make(&page->summary->run->sheet, kind);
+    bool plain = lines.count <= MOST_COLUMNS;
+
+    vector_each (line, &lines)
+        plain &= !line->depth && !line->heading;
+    if (plain)
+        write_as_columns(page, title, &lines);
+    else
+        write_as_lines(page, title, &lines);
+    vector_free(&lines);
+}
+
+static void write_legend(const struct page *page)
+{
+    string_list units = {0};
+
+    vector_each (entry, &page->summary->run->sheet.entries)
+        if (entry->is.unit && !entry->hidden && !entry->reason)
+            list_take(&units, mem_printf("%s in %s", entry->name, entry->is.unit));
+    if (page->has_estimates)
+        list_add_once(&units, ESTIMATE_MARK " is estimated from a part of the time");
+    if (page->has_partials)
+        list_add_once(&units, PARTIAL_MARK " is partial: a sum without the parts that cannot be "
+                                           "counted here");
+    if (page->has_unknowns)
+        list_add_once(&units, "- is unknown");
+    if (units.count) {
+        char *text = list_join(&units, "; ");
+
+        fputs("\nUnits\n", page->out);
+        terminal_wrap(page->out, "   ", text, page->width);
+        free(text);
+    }
+    list_free(&units);
+}
+
+void page_write_values(struct page *page)
+{
+    write_table(page, "Metrics", SHEET_METRIC);
+    write_table(page, "Counts, summed over the ranks", SHEET_EVENT);
+    write_legend(page);
+}
