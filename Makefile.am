@@ -139,6 +139,10 @@ ranktrace_SOURCES = \
     tools/commands.h \
     tools/describe_node.c \
     tools/definitions.c tools/definitions.h \
+    tools/doctor.c tools/doctor.h \
+    tools/doctor_access.c \
+    tools/doctor_cost.c \
+    tools/doctor_describe.c \
     tools/list.c \
     tools/list_plan.c \
     tools/list_print.c tools/list_print.h \
