@@ -111,6 +111,7 @@ bool layout_decode(struct layout *layout, struct decoder *in)
     for (size_t left = get_length(in); left; left--)
         if (!decode_entry(layout, in))
             return false;
+    sheet_foresee(&layout->sheet);
     return !in->failed && layout->slot_count >= SLOT_FIRST_FREE;
 }
 

@@ -86,6 +86,27 @@ uint32_t definitions_place(struct definitions_table *table, const struct place *
     return intern_add(&table->places, &definition, sizeof definition);
 }
 
+/* OTF2 has no field for a member's place in a tree, or for a sum that lacks parts. */
+static uint32_t describe_member(struct definitions_table *table, const struct sheet_entry *entry)
+{
+    const char *about = entry->is.about ? entry->is.about : entry->formula;
+    string_list parts = {0};
+
+    if (entry->partial)
+        list_take(&parts, mem_string("Partial sum."));
+    if (entry->is.parent)
+        list_take(&parts, mem_printf("Part of %s.", entry->is.parent));
+    if (about)
+        list_take(&parts, mem_string(about));
+
+    char *text = list_join(&parts, " ");
+    uint32_t number = definitions_string(table, text);
+
+    free(text);
+    list_free(&parts);
+    return number;
+}
+
 uint32_t definitions_class(struct definitions_table *table, const struct sheet *sheet,
                            const uint32_t *entries, unsigned count)
 {
@@ -96,7 +117,7 @@ uint32_t definitions_class(struct definitions_table *table, const struct sheet *
         bool derived = entry->kind == SHEET_METRIC;
         struct member_definition member = {
             .name = definitions_string(table, entry->name),
-            .about = definitions_string(table, entry->is.about ? entry->is.about : entry->formula),
+            .about = describe_member(table, entry),
             .unit = definitions_string(table, entry->is.unit || derived ? entry->is.unit : "#"),
             .is_derived = derived,
         };
