@@ -17,6 +17,7 @@ struct reader {
     struct loader *loader;
     const char *path;
     unsigned line, rows;
+    char separator;
     bool installed;
     bool in_selectors; /* the last row was one */
     enum fit fit;      /* of the present section */
@@ -26,12 +27,12 @@ struct reader {
 };
 
 /* Cuts off the next field, without its quotes. */
-static char *next_field(char **cursor)
+static char *next_field(char **cursor, char separator)
 {
-    char *field = *cursor + strspn(*cursor, " \t");
+    char *field = *cursor + strspn(*cursor, separator == '\t' ? " " : " \t");
     char *close = *field == '"' || *field == '\'' ? strchr(field + 1, *field) : NULL;
 
-    *cursor = strchr(close ? close : field, ',');
+    *cursor = strchr(close ? close : field, separator);
     if (*cursor)
         *(*cursor)++ = '\0';
     if (close)
@@ -48,7 +49,7 @@ static void split_row(struct reader *reader, char *line)
 {
     reader->fields.count = 0;
     while (line) {
-        char *field = next_field(&line);
+        char *field = next_field(&line, reader->separator);
 
         if (starts_remarks(field))
             break;
@@ -120,6 +121,12 @@ static int read_preset(struct reader *reader, struct error *error)
     return 0;
 }
 
+/* Such as "cuda". A damaged row must not pass for a selector, and so end its section. */
+static bool is_component(const char *word)
+{
+    return word[0] && !word[strspn(word, "abcdefghijklmnopqrstuvwxyz_")];
+}
+
 static int read_row(struct reader *reader, char *line, struct error *error)
 {
     split_row(reader, line);
@@ -130,18 +137,54 @@ static int read_row(struct reader *reader, char *line, struct error *error)
         return 0;
     if (!strcasecmp(fields[0], "PRESET") || !strcasecmp(fields[0], "EVENT"))
         return read_preset(reader, error);
-    if (reader->fields.count == 2 || (reader->fields.count > 2 && !strcasecmp(fields[0], "CPU"))) {
+    if ((reader->fields.count >= 2 && !strcasecmp(fields[0], "CPU")) ||
+        (reader->fields.count == 2 && is_component(fields[0]))) {
         read_selector(reader, fields[0], fields[1]);
         return 0;
     }
     return error_set(error, "expected CPU,PMU or PRESET,NAME,TYPE,EVENT, not '%.40s'", fields[0]);
 }
 
+/* What follows `word` if the line's first field is that, or else 0. */
+static char separator_after(const char *line, const char *word)
+{
+    if (strncasecmp(line, word, strlen(word)) != 0)
+        return 0;
+    line += strlen(word);
+    line += strspn(line, "\" ");
+
+    const char *next = line + strspn(line, " \t");
+
+    if (*next == ',' || *next == ';')
+        return *next;
+    return *line == '\t' && *next != '=' ? '\t' : 0;
+}
+
+/* PAPI has commas; a spreadsheet may have saved semicolons or tabs. Returns 0 for another format.
+ */
+static char find_separator(const char *text)
+{
+    char of_selector = 0;
+
+    for (; *(text += strspn(text, "\" \t\r\n")); text += strcspn(text, "\r\n")) {
+        if (separator_after(text, "PRESET"))
+            return separator_after(text, "PRESET");
+        if (of_selector && separator_after(text, "EVENT") == of_selector)
+            return of_selector;
+        if (!of_selector)
+            of_selector = separator_after(text, "CPU");
+    }
+    return 0;
+}
+
 static void read_table(struct loader *loader, const char *path, char *text, bool installed)
 {
-    struct reader reader = {.loader = loader, .path = path, .installed = installed};
+    struct reader reader = {
+        .loader = loader, .path = path, .separator = find_separator(text), .installed = installed};
     struct error error;
 
+    if (!reader.separator)
+        return;
     if (loader->platform->list_libpfm_pmus)
         loader->platform->list_libpfm_pmus(loader->platform, &reader.machine_pmus);
     for (char *line; (line = text_next_line(&text));) {
@@ -173,22 +216,9 @@ static void read_text(struct loader *loader, const char *path, char *text)
     read_table(loader, path, text, false);
 }
 
-static bool has_first_field(const char *line, const char *word)
-{
-    return strncasecmp(line, word, strlen(word)) == 0 &&
-           line[strlen(word) + strspn(line + strlen(word), "\" \t")] == ',';
-}
-
 static bool recognises(const char *text)
 {
-    bool has_selector = false;
-
-    for (; *(text += strspn(text, "\" \t\r\n")); text += strcspn(text, "\r\n")) {
-        has_selector |= has_first_field(text, "CPU");
-        if (has_first_field(text, "PRESET") || (has_selector && has_first_field(text, "EVENT")))
-            return true;
-    }
-    return false;
+    return find_separator(text);
 }
 
 const struct dialect papi_dialect = {FORMAT, recognises, read_text, NULL, papi_finish};

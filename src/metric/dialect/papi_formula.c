@@ -78,16 +78,16 @@ static int take_step(string_list *stack, const char *step, struct error *error)
 static char *from_postfix(const char *program, string_list *events, struct error *error)
 {
     string_list steps = {0}, stack = {0};
+    char *formula = NULL;
     int result = 0;
 
     list_split(&steps, program, "|");
     for (size_t i = 0; i < steps.count && result == 0; i++)
         result = take_step(&stack, steps.items[i], error);
-    if (result == 0 && stack.count != 1)
-        result = error_set(error, "the formula leaves %zu values, and should leave 1", stack.count);
-
-    char *formula = result == 0 ? from_infix(stack.items[0], events, error) : NULL;
-
+    if (result == 0 && stack.count == 1)
+        formula = from_infix(stack.items[0], events, error);
+    else if (result == 0)
+        error_set(error, "the formula leaves %zu values, and should leave 1", stack.count);
     list_free(&steps);
     list_free(&stack);
     return formula;
@@ -149,7 +149,8 @@ char *papi_formula(const char *preset, char *const *fields, size_t count, struct
 
     if (has_program && strlen(fields[1]) > MAX_PROGRAM)
         error_set(error, "the formula has more than %d characters; shorten it", MAX_PROGRAM);
-    else if (quote_events(&events, preset, fields + first, count - first, error) == 0)
+    else if (quote_events(&events, preset, fields + first, count - first, error) == 0 &&
+             events.count)
         formula = postfix       ? from_postfix(fields[1], &events, error)
                   : has_program ? from_infix(fields[1], &events, error)
                                 : derive(fields[0], &events, error);
