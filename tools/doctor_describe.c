@@ -8,7 +8,7 @@
 #include "base/memory.h"
 #include "base/number.h"
 #include "counter/generic.h"
-#include "counter/group.h"
+#include "counter/plan.h"
 #include "doctor.h"
 
 int doctor_try(const struct host *host, struct event_code *code)
@@ -88,14 +88,9 @@ static void print_counters(const struct host *host)
     print_words("fixed", &fixed);
 }
 
-/* Two kinds of event fail here although a run counts them or the file says so already: the shares
- * of the fixed top-down counters, which need a leader, and all hardware events without counters. */
-static void print_refusals(const struct host *host)
+static void add_known_events(const struct host *host, struct sheet *sheet)
 {
-    bool has_counters = doctor_count_counters(host);
-    bool has_topdown = platform_has(&host->platform, "fixed_topdown");
-    string_list names = {0}, refused = {0};
-    struct event_code code;
+    string_list names = {0};
     struct error ignored;
 
     generic_names(&names);
@@ -104,16 +99,32 @@ static void print_refusals(const struct host *host)
 
         pmu_event_names(pmu, &own);
         vector_each (name, &own)
-            if (!has_topdown || !text_starts_with(*name, "topdown-"))
-                list_take(&names, mem_printf("%s/%s/", pmu->name, *name));
+            list_take(&names, mem_printf("%s/%s/", pmu->name, *name));
         list_free(&own);
     }
     vector_each (name, &names)
-        if (event_encode(&host->source, *name, &code, &ignored) == EVENT_ENCODED &&
-            (has_counters || !code.hardware) && doctor_try(host, &code) != 0)
-            list_take(&refused, mem_string(*name));
-    print_words("refuses", &refused);
+        sheet_add(sheet, &(struct sheet_entry){.name = *name}, &ignored);
     list_free(&names);
+}
+
+/* "counters: 0" stands for all hardware events, so those need no listing then. */
+static void print_refusals(const struct host *host)
+{
+    bool has_counters = doctor_count_counters(host);
+    string_list refused = {0};
+    struct sheet sheet = {0};
+    struct event_code code;
+    struct error ignored;
+
+    add_known_events(host, &sheet);
+    plan_check(&sheet, &(struct plan_options){.host = host, .catalog = &(struct catalog){0}});
+    vector_each (event, &sheet.entries)
+        if (event->reason &&
+            event_encode(&host->source, event->name, &code, &ignored) == EVENT_ENCODED &&
+            (has_counters || !code.hardware))
+            list_take(&refused, mem_string(event->name));
+    print_words("refuses", &refused);
+    sheet_free(&sheet);
 }
 
 static void print_file(const struct pmu *pmu, const char *path)
