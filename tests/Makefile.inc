@@ -7,10 +7,14 @@ MPI_TESTS = \
     tests/mpi/test_checker.py \
     tests/mpi/test_command.py \
     tests/mpi/test_counts.py \
+    tests/mpi/test_doctor.py \
+    tests/mpi/test_format_papi.py \
+    tests/mpi/test_format_spec.py \
     tests/mpi/test_guest.py \
     tests/mpi/test_hosts.py \
     tests/mpi/test_messages.py \
     tests/mpi/test_regions.py \
+    tests/mpi/test_report_layout.py \
     tests/mpi/test_sites.py \
     tests/mpi/test_survival.py
 

@@ -1,0 +1,64 @@
+"""`ranktrace doctor`"""
+import json
+import re
+
+import pytest
+
+from harness import COMMAND, execute
+
+
+def findings(*wrapper):
+    """The text by its labels."""
+    text = execute(*wrapper, COMMAND, "doctor").out
+    assert max(map(len, text.splitlines())) <= 80
+    return {label.strip(): " ".join(rest.split())
+            for label, rest in re.findall(r"^  (\S.{19}) (.*(?:\n {23}.*)*)", text, re.M)}
+
+
+def listing(*options, wrapper=()):
+    return json.loads(execute(*wrapper, COMMAND, "list", "--all", "--format=json", *options).out)
+
+
+def test_it_agrees_with_list():
+    found, known = findings(), listing()
+    assert found["processor"] == known["cpu"] and found["os"] == "whole"
+    metrics = {metric["name"]: metric for metric in known["metrics"]}
+    for known_set in known["sets"]:
+        verdict = found[known_set["name"]]
+        assert re.match("whole|partial|unavailable", verdict)
+        for member in set(known_set["members"]) & set(metrics):
+            assert metrics[member]["available"] or metrics[member]["reason"] in verdict
+
+
+def test_it_measures_the_readings():
+    found = findings()
+    if found["sentinel check"].startswith("unavailable"):
+        pytest.skip("perf_event_open is not permitted here")
+    assert re.match(r"[\d.]+ ns,", found["sentinel check"])
+    assert re.match(r"[\d.]+ [nu]s,", found["group read()"])
+
+
+def test_it_names_the_cure_where_perf_event_is_forbidden(build):
+    found = findings(build("no_perf.c"))
+    assert re.match("fails: .*CAP_PERFMON", found["perf_event_open"])
+    assert found["sentinel check"].startswith("unavailable") and "getrusage" in found
+    assert found["os"].startswith(("whole", "partial"))
+
+
+def test_it_notices_a_low_descriptor_limit():
+    assert "ulimit -n" in findings("sh", "-c", 'ulimit -n 64 && exec "$@"', "sh")["descriptors"]
+
+
+@pytest.mark.parametrize("perf_event", ["allowed", "forbidden"])
+def test_the_description_lists_like_the_machine(build, tmp_path, perf_event):
+    wrapper = [build("no_perf.c")] if perf_event == "forbidden" else []
+    (tmp_path / "machine").write_text(execute(*wrapper, COMMAND, "doctor", "--describe").out)
+    here, there = listing(wrapper=wrapper), listing("--machine", tmp_path / "machine")
+    assert here["cpu"] == there["cpu"]
+    for part in "sets", "metrics", "events":
+        assert [(item["name"], item["available"]) for item in here[part]] == \
+            [(item["name"], item["available"]) for item in there[part]]
+
+
+def test_wrong_usage():
+    assert "no arguments" in execute(COMMAND, "doctor", "now", status=2).err
