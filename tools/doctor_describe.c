@@ -110,6 +110,7 @@ static void add_known_events(const struct host *host, struct sheet *sheet)
 /* "counters: 0" stands for all hardware events, so those need no listing then. */
 static void print_refusals(const struct host *host)
 {
+    static const struct catalog no_names;
     bool has_counters = doctor_count_counters(host);
     string_list refused = {0};
     struct sheet sheet = {0};
@@ -117,7 +118,7 @@ static void print_refusals(const struct host *host)
     struct error ignored;
 
     add_known_events(host, &sheet);
-    plan_check(&sheet, &(struct plan_options){.host = host, .catalog = &(struct catalog){0}});
+    plan_check(&sheet, &(struct plan_options){.host = host, .catalog = &no_names});
     vector_each (event, &sheet.entries)
         if (event->reason &&
             event_encode(&host->source, event->name, &code, &ignored) == EVENT_ENCODED &&
