@@ -45,11 +45,14 @@ libinside_la_SOURCES = \
     src/metric/dialect/eqn.c \
     src/metric/dialect/json.c src/metric/dialect/json.h \
     src/metric/dialect/native.c \
-    src/metric/dialect/papi.c \
+    src/metric/dialect/papi.c src/metric/dialect/papi.h \
+    src/metric/dialect/papi_formula.c \
+    src/metric/dialect/papi_presets.c \
     src/metric/dialect/perfmon.c \
     src/metric/dialect/perfspect.c \
     src/metric/dialect/pmu_events.c \
-    src/metric/dialect/spec.c \
+    src/metric/dialect/spec.c src/metric/dialect/spec.h \
+    src/metric/dialect/spec_define.c \
     src/metric/dialect/ucevent.c \
     src/metric/expr.c src/metric/expr.h \
     src/metric/expr_foresee.c \
@@ -120,6 +123,9 @@ libafter_la_SOURCES = \
     src/export/otf2/messages.c src/export/otf2/messages.h \
     src/export/otf2/parts.c src/export/otf2/parts.h \
     src/export/otf2/samples.c src/export/otf2/samples.h \
+    src/export/outline.c src/export/outline.h \
+    src/export/page.h \
+    src/export/text_values.c \
     src/export/report.c src/export/report.h \
     src/export/terminal.c src/export/terminal.h \
     src/export/values.c src/export/values.h \
@@ -133,6 +139,10 @@ ranktrace_SOURCES = \
     tools/commands.h \
     tools/describe_node.c \
     tools/definitions.c tools/definitions.h \
+    tools/doctor.c tools/doctor.h \
+    tools/doctor_access.c \
+    tools/doctor_cost.c \
+    tools/doctor_describe.c \
     tools/list.c \
     tools/list_plan.c \
     tools/list_print.c tools/list_print.h \
@@ -196,6 +206,7 @@ dist_catalog_DATA = metrics/amd.metrics metrics/arm.metrics metrics/generic.metr
 dist_man_MANS = doc/ranktrace.1 doc/ranktrace-run.1 doc/ranktrace-report.1 doc/ranktrace-merge.1 \
     doc/ranktrace-list.1 doc/ranktrace_begin.3
 dist_doc_DATA = doc/architecture.md doc/log-format.md doc/metrics.md doc/performance.md \
+    doc/formats/metrics-spec.md \
     doc/report.md doc/testing.md doc/trace.md doc/tracing.md
 dist_doc_DATA += doc/catalog.md doc/machines.md
 
