@@ -103,7 +103,8 @@ def show_against_eztrace(title, samples, goal):
 
 def call_cost(bench):
     samples = bench.interleave(7, lambda tool: bench.run(tool, 1, bench.calls("null", 10**6))["ns"])
-    show_against_eztrace("Added time per call, Send and Recv to MPI_PROC_NULL, from C", samples, 0.2)
+    show_against_eztrace("Added time per call, Send and Recv to MPI_PROC_NULL, from C", samples,
+                         0.2)
 
 
 def fortran_call_cost(bench):

@@ -117,7 +117,8 @@ class Trace:
                         for location, text in self.definitions["LOCATION"].items()}
         self.regions = {region: (quoted(text, "Name"), self.kind_of(text))
                         for region, text in self.definitions["REGION"].items()}
-        self.groups = {comm: self.groups_of(text) for comm, text in self.definitions["COMM"].items()}
+        self.groups = {comm: self.groups_of(text)
+                       for comm, text in self.definitions["COMM"].items()}
 
     @staticmethod
     def kind_of(region):

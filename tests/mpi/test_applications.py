@@ -47,7 +47,8 @@ def compare(tmp_path, command, results, inputs=None):
         folder.mkdir()
         for file, text in (inputs or {}).items():
             (folder / file).write_text(text)
-        found.append(results(folder, execute("mpirun", "-n", 2, *options, *command, cwd=folder).out))
+        job = execute("mpirun", "-n", 2, *options, *command, cwd=folder)
+        found.append(results(folder, job.out))
     assert found[0] and found[0] == found[1]
     run = Run(tmp_path / "traced/out")
     assert run.report["complete"] and run.trace.calls() == run.calls()

@@ -96,7 +96,8 @@ def test_the_tracers_faults_stay_out_of_computation(build, program, perf_event):
     with tempfile.TemporaryDirectory(dir=".") as name:
         folder, stop = Path(name).resolve() / "out", threading.Event()
         syncer = threading.Thread(target=keep_syncing, args=(folder, stop))
-        wrapper, rounds = ([], 2000000) if perf_event == "allowed" else ([build("no_perf.c")], 50000)
+        wrapper = [] if perf_event == "allowed" else [build("no_perf.c")]
+        rounds = 50000 if wrapper else 2000000
         syncer.start()
         try:
             execute("mpirun", "-n", 1, *wrapper, COMMAND, "run", "-o", folder, "-m", "os", program,
@@ -113,8 +114,8 @@ def test_the_tracers_faults_stay_out_of_computation(build, program, perf_event):
 
 
 def test_without_perf_event_the_counts_are_still_right(build, program, tmp_path):
-    job = execute("mpirun", "-n", 2, build("no_perf.c"), COMMAND, "run", "-o", "out", program, PAGES,
-                  cwd=tmp_path)
+    job = execute("mpirun", "-n", 2, build("no_perf.c"), COMMAND, "run", "-o", "out", program,
+                  PAGES, cwd=tmp_path)
     run = Run(tmp_path / "out").checked()
     check_known_counts(run, 2)
     assert job.err.count("several system calls") == job.err.count("cannot count instructions") == 1
@@ -170,5 +171,6 @@ def test_hardware_counts_agree_with_perf(build, traced, way):
     if ours is None:
         pytest.skip("this machine has no hardware counters; `make check-pmu` emulates some")
     assert ours == pytest.approx(2e9, 1e-3)
-    theirs = execute("mpirun", "-n", 1, "perf", "stat", "-x,", "-e", "instructions:u", program, 10**9)
+    theirs = execute("mpirun", "-n", 1, "perf", "stat", "-x,", "-e", "instructions:u", program,
+                     10**9)
     assert int(theirs.err.splitlines()[-1].split(",")[0]) == pytest.approx(ours, 0.2)

@@ -104,7 +104,8 @@ def test_one_sided_neighbourhood_and_file_calls_count_bytes(build, traced):
         region, visit = run.region("MPI_" + name), run.trace.named("MPI_" + name)[0]
         assert [(rank["bytes_sent"], rank["bytes_received"]) for rank in region["by_rank"]] == \
             [bytes_per_rank] * 2, name
-        assert (visit.attributes["bytes_sent"], visit.attributes["bytes_received"]) == bytes_per_rank
+        assert (visit.attributes["bytes_sent"], visit.attributes["bytes_received"]) == \
+            bytes_per_rank
 
 
 def test_each_thread_is_a_location(build, traced):

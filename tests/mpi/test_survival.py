@@ -15,13 +15,15 @@ def calls(rounds, **more):
             **{"MPI_" + name: count for name, count in more.items()}}
 
 
-@pytest.mark.parametrize("how, rounds", [("kill", ROUNDS), ("abort", 50), ("segv", 50), ("exit", 50)])
+@pytest.mark.parametrize("how, rounds", [("kill", ROUNDS), ("abort", 50), ("segv", 50),
+                                         ("exit", 50)])
 def test_every_completed_call_survives(build, traced, how, rounds):
     run = traced(2, build("dying.c"), how, rounds, options=["-m", "os"], status=None)
     assert run.job.returncode == {"kill": 137, "segv": 139}.get(how, 3)
     expected = calls(rounds, **({"Abort": 1} if how == "abort" else {}))
     assert run.calls() == expected and run.report["complete"] is False
-    assert f"rank 1: last seen inside MPI_Recv at {site('dying.c', 'stuck')}" in run.report["notices"]
+    assert f"rank 1: last seen inside MPI_Recv at {site('dying.c', 'stuck')}" in \
+        run.report["notices"]
     assert run.region("doomed")["seconds"] > run.region("MPI_Recv")["seconds"]
     assert run.job.err.count("ends without MPI_Finalize") == (how in ("abort", "exit"))
     assert "incomplete" in execute(COMMAND, "report", run.folder).out
