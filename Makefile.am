@@ -42,12 +42,18 @@ libinside_la_SOURCES = \
     src/machine/topology.c src/machine/topology.h \
     src/metric/catalog.c src/metric/catalog.h \
     src/metric/dialect/dialect.h \
-    src/metric/dialect/eqn.c \
+    src/metric/dialect/eqn.c src/metric/dialect/eqn.h \
+    src/metric/dialect/eqn_formula.c \
+    src/metric/dialect/eqn_names.c \
     src/metric/dialect/json.c src/metric/dialect/json.h \
     src/metric/dialect/native.c \
+    src/metric/dialect/perf_stat.c src/metric/dialect/perf_stat.h \
     src/metric/dialect/papi.c \
     src/metric/dialect/perfmon.c \
-    src/metric/dialect/perfspect.c \
+    src/metric/dialect/perfspect.c src/metric/dialect/perfspect.h \
+    src/metric/dialect/perfspect_events.c \
+    src/metric/dialect/perfspect_metrics.c \
+    src/metric/dialect/perfspect_models.c \
     src/metric/dialect/pmu_events.c \
     src/metric/dialect/spec.c \
     src/metric/dialect/ucevent.c \
@@ -133,6 +139,9 @@ ranktrace_SOURCES = \
     tools/commands.h \
     tools/describe_node.c \
     tools/definitions.c tools/definitions.h \
+    tools/eval.c \
+    tools/eval_counts.c tools/eval_counts.h \
+    tools/eval_row.c tools/eval_row.h \
     tools/list.c \
     tools/list_plan.c \
     tools/list_print.c tools/list_print.h \

@@ -17,6 +17,7 @@ static const struct command {
     {"report", command_report, "print a run's summary as text, JSON or CSV"},
     {"merge", command_merge, "build a run's OTF2 trace from its logs"},
     {"list", command_list, "show the sets, metrics and events that can be counted"},
+    {"eval", command_eval, "compute metrics from the output of perf stat"},
     {"convert-rank", command_convert_rank, NULL},
     {"describe-node", command_describe_node, NULL},
 };

@@ -1,0 +1,38 @@
+#include "metric/dialect/perf_stat.h"
+
+#include "base/memory.h"
+#include "metric/grammar.h"
+
+bool perf_stat_is_energy(const char *event)
+{
+    return text_starts_with(event, "power/energy-");
+}
+
+static bool is_traffic(const char *event)
+{
+    return text_starts_with(event, "uncore_imc") && (text_ends_with(event, "/cas_count_read/") ||
+                                                     text_ends_with(event, "/cas_count_write/"));
+}
+
+char *perf_stat_operand(const char *event)
+{
+    char *count = expr_quote(event, EXPR_NAME_EVENT);
+
+    if (!perf_stat_is_energy(event) && !is_traffic(event))
+        return count;
+
+    char *scaled =
+        mem_printf("%s / %.0f", count, is_traffic(event) ? COUNTS_PER_MIB : COUNTS_PER_JOULE);
+
+    free(count);
+    return scaled;
+}
+
+int perf_stat_check_name(const char *name, struct error *error)
+{
+    if (!name[0])
+        return error_set(error, "the metric's name is empty");
+    if (sheet_builtin_place(name) >= 0 || platform_constant_exists(name))
+        return error_set(error, "'%s' is built in, and needs another name", name);
+    return 0;
+}
