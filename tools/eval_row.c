@@ -186,7 +186,7 @@ static int parse_json(char *line, struct stat_row *row)
 int stat_row_parse(char *line, struct stat_row *row)
 {
     *row = (struct stat_row){0};
-    line += strspn(line, " ");
+    line = text_trim(line);
     if (!line[strspn(line, " \t,;")] || line[0] == '#')
         return 0;
     return line[0] == '{' ? parse_json(line, row) : parse_separated(line, row);
