@@ -40,18 +40,27 @@ static const char *operand(struct piece *piece, int binding)
     return piece->text;
 }
 
-static struct piece print_name(const struct expr_name *name)
+/* Most start with an enclosed name, and need not be parsed: a large file has many thousands. */
+static bool is_atom(const char *formula)
 {
+    const char *closing = formula[0] == '[' ? "]" : formula[0] == '{' ? "}" : NULL;
     struct error ignored;
     struct expr inner;
 
-    if (name->kind != EXPR_NAME_TEXT)
-        return (struct piece){expr_quote(name->text, name->kind), ATOM};
+    if (closing && !strchr(formula, '\\'))
+        return strcmp(formula + strcspn(formula, closing), closing) == 0;
 
-    bool is_atom = expr_parse(&inner, name->text, &ignored) == 0 && inner.nodes.count == 1;
+    bool atom = expr_parse(&inner, formula, &ignored) == 0 && inner.nodes.count == 1;
 
     expr_free(&inner);
-    return (struct piece){mem_string(name->text), is_atom ? ATOM : CHOICE};
+    return atom;
+}
+
+static struct piece print_name(const struct expr_name *name)
+{
+    if (name->kind != EXPR_NAME_TEXT)
+        return (struct piece){expr_quote(name->text, name->kind), ATOM};
+    return (struct piece){mem_string(name->text), is_atom(name->text) ? ATOM : CHOICE};
 }
 
 static struct piece print_operation(enum expr_op op, struct piece *a, struct piece *b,
