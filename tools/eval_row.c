@@ -51,12 +51,20 @@ static char *field_end(char *text, const char *separator)
     return end;
 }
 
+/* A row has two separators at least. Commas may be decimal ones, so they are the last guess. */
+static const char *find_separator(const char *line)
+{
+    static const char *const others[] = {";", "|", "\t"};
+
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        if (strchr(line, others[i][0]) != strrchr(line, others[i][0]))
+            return others[i];
+    return ",";
+}
+
 static void split(char *line, struct fields *fields)
 {
-    const char *separator = strchr(line, ';')    ? ";"
-                            : strchr(line, '|')  ? "|"
-                            : strchr(line, '\t') ? "\t"
-                                                 : ",";
+    const char *separator = find_separator(line);
 
     for (bool more = true; more && fields->count < MAX_FIELDS;) {
         char *quote = *line == '"' ? strchr(line + 1, '"') : NULL;

@@ -21,7 +21,7 @@ struct equation {
     unsigned line;
     const char *fields[FIELDS]; /* in the file's text; NULL if not given */
     string_list options;
-    bool is_sound, is_last;
+    bool is_first, is_last; /* of those with its name */
 };
 
 typedef VECTOR(struct equation) equation_list;
@@ -148,7 +148,6 @@ static char *translate(struct eqn_scope *scope, const struct equation *equation,
             return NULL;
 
     char *value = eqn_translate(scope, equation->fields[FORMULA], options->each_quotient, error);
-    struct expr expr;
 
     if (!value)
         return NULL;
@@ -157,12 +156,7 @@ static char *translate(struct eqn_scope *scope, const struct equation *equation,
                            eqn_names_get(&scope->results, equation->fields[HEADER]));
 
     free(value);
-    if (expr_parse(&expr, formula, error) != 0) { /* it has grown past the limits */
-        free(formula);
-        return NULL;
-    }
-    expr_free(&expr);
-    return formula;
+    return perf_stat_check_size(formula, error);
 }
 
 static int check_name(const char *name, struct error *error)
@@ -245,41 +239,77 @@ static void define_alias(const struct eqn_scope *scope, const struct equation *e
     free(result);
 }
 
-static bool is_sound(struct eqn_scope *scope, const struct equation *equation)
+/* Returns the formula, or NULL if the equation is faulty. */
+static char *translate_record(struct eqn_scope *scope, const struct equation *equation,
+                              bool *no_print, struct error *error)
 {
     struct options options = {0};
-    struct error error;
+
+    scope->line = equation->line;
+
     char *formula =
-        check_fields(equation, &error) == 0 ? translate(scope, equation, &options, &error) : NULL;
+        check_fields(equation, error) == 0 ? translate(scope, equation, &options, error) : NULL;
+
+    *no_print = options.no_print;
+    list_free(&options.conditions);
+    return formula;
+}
+
+static bool is_sound(struct eqn_scope *scope, const struct equation *equation)
+{
+    struct error ignored;
+    bool no_print;
+    char *formula = translate_record(scope, equation, &no_print, &ignored);
     bool sound = formula;
 
-    if (!sound)
-        loader_warn(scope->loader, scope->path, equation->line, "%s; the equation is left out",
-                    error.text);
-    list_free(&options.conditions);
     free(formula);
     return sound;
+}
+
+/* The last sound equation of a name is the one that bears it. The first needs no test. */
+static void find_last_ones(struct eqn_scope *scope, const equation_list *equations)
+{
+    struct eqn_names seen = {0};
+
+    vector_each (equation, equations) {
+        const char *header = equation->fields[HEADER];
+
+        equation->is_first = header && !eqn_names_get(&seen, header);
+        if (equation->is_first)
+            eqn_names_put(&seen, header, header);
+    }
+    eqn_names_free(&seen);
+    for (size_t i = equations->count; i--;) {
+        struct equation *equation = &equations->items[i];
+        const char *header = equation->fields[HEADER];
+
+        equation->is_last = header && !eqn_names_get(&scope->headers, header) &&
+                            (equation->is_first || is_sound(scope, equation));
+        if (equation->is_last)
+            eqn_names_put(&scope->headers, header, header);
+    }
 }
 
 static bool define_equation(struct eqn_scope *scope, const struct equation *equation)
 {
     const char *header = equation->fields[HEADER];
-    char *name =
-        equation->is_last ? mem_string(header) : mem_printf("%s (line %u)", header, equation->line);
-    struct options options = {0};
     struct error error;
-    char *formula = translate(scope, equation, &options, &error);
+    bool no_print;
+    char *formula = translate_record(scope, equation, &no_print, &error);
 
-    if (formula) {
-        define_result(scope, equation, name, formula, options.no_print);
-        define_alias(scope, equation);
-    } else {
+    if (!formula) {
         loader_warn(scope->loader, scope->path, equation->line, "%s; the equation is left out",
                     error.text);
+        return false;
     }
-    list_free(&options.conditions);
+
+    char *name =
+        equation->is_last ? mem_string(header) : mem_printf("%s (line %u)", header, equation->line);
+
+    define_result(scope, equation, name, formula, no_print);
+    define_alias(scope, equation);
     free(name);
-    return formula;
+    return true;
 }
 
 static void read_text(struct loader *loader, const char *path, char *text)
@@ -290,23 +320,9 @@ static void read_text(struct loader *loader, const char *path, char *text)
 
     read_records(loader, path, text, &equations);
     eqn_scope_open(&scope, loader, path);
-
-    /* The last sound equation of a name is the one that bears it. */
+    find_last_ones(&scope, &equations);
     vector_each (equation, &equations) {
-        scope.line = equation->line;
-        equation->is_sound = is_sound(&scope, equation);
-    }
-    for (size_t i = equations.count; i--;) {
-        struct equation *equation = &equations.items[i];
-        const char *header = equation->fields[HEADER];
-
-        equation->is_last = equation->is_sound && !eqn_names_get(&scope.headers, header);
-        if (equation->is_last)
-            eqn_names_put(&scope.headers, header, header);
-    }
-    vector_each (equation, &equations) {
-        scope.line = equation->line;
-        count += equation->is_sound && define_equation(&scope, equation);
+        count += define_equation(&scope, equation);
         list_free(&equation->options);
     }
     loader_count(loader, path, EQN, "equations", count);

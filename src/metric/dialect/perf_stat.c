@@ -1,5 +1,7 @@
 #include "metric/dialect/perf_stat.h"
 
+#include <string.h>
+
 #include "base/memory.h"
 #include "metric/grammar.h"
 
@@ -35,4 +37,28 @@ int perf_stat_check_name(const char *name, struct error *error)
     if (sheet_builtin_place(name) >= 0 || platform_constant_exists(name))
         return error_set(error, "'%s' is built in, and needs another name", name);
     return 0;
+}
+
+/* Each term takes a character, and each level of nesting one of these. Few formulas come near. */
+static bool is_surely_small(const char *formula)
+{
+    size_t levels = 0;
+
+    for (const char *at = formula; (at = strpbrk(at, "(+-*/^<>= ")); at++)
+        levels += *at != ' ' || text_starts_with(at, " if ");
+    return strlen(formula) < EXPR_MAX_NODES && levels < EXPR_MAX_NESTING - 1;
+}
+
+char *perf_stat_check_size(char *formula, struct error *error)
+{
+    struct expr expr;
+
+    if (!formula || is_surely_small(formula))
+        return formula;
+    if (expr_parse(&expr, formula, error) != 0) {
+        free(formula);
+        return NULL;
+    }
+    expr_free(&expr);
+    return formula;
 }

@@ -14,3 +14,7 @@ char *perf_stat_operand(const char *event);
 
 /* Refuses a name for a metric that would hide a built-in value or a machine constant. */
 int perf_stat_check_name(const char *name, struct error *error);
+
+/* Translating makes a formula longer. Returns it, or frees it and returns NULL if it has outgrown
+ * the limits. NULL stays NULL. */
+char *perf_stat_check_size(char *formula, struct error *error);

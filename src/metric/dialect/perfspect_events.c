@@ -131,13 +131,14 @@ static int parse_terms(char *entry, struct event *event, struct error *error)
     char *encoding = encoding_terms(terms);
     int result = encoding[0] ? 0 : error_set(error, "no term says which event this is");
 
-    event->spelling = mem_printf("%s%s/%s/%s", prefix, entry, encoding, modifiers);
+    if (result == 0)
+        event->spelling = mem_printf("%s%s/%s/%s", prefix, entry, encoding, modifiers);
     event->is_raw = strchr(encoding, '=') && (prefix[0] || strcmp(entry, "cpu") == 0);
     free(encoding);
     return result;
 }
 
-/* The event is to be freed even after a failure. */
+/* A failure leaves the event without a spelling, but perhaps with a name. */
 static int parse_event(char *entry, struct event *event, struct error *error)
 {
     size_t length = word_length(entry);
@@ -216,15 +217,13 @@ static void read_entry(struct reader *reader, char *entry)
     char *last = entry + strlen(entry) - 1, mark = *last;
     struct event event = {0};
     struct error error;
-    int result;
 
-    if (mark == ',' || mark == ';') {
-        *last = '\0';
-        result = parse_event(text_trim(entry), &event, &error);
-    } else {
-        result = error_set(&error, "the line should end in ',', or in ';' after a group");
-    }
-    if (result == 0) {
+    *last = '\0';
+    if (mark == ',' || mark == ';')
+        parse_event(text_trim(entry), &event, &error);
+    else
+        error_set(&error, "the line should end in ',', or in ';' after a group");
+    if (event.name && event.spelling) {
         define_event(reader, &event);
         if (!reader->group.count)
             reader->group_line = reader->line;

@@ -118,20 +118,6 @@ static void place_in_tree(struct reader *reader, struct definition *metric)
         reader->latest[i] = i == level ? metric->name : NULL;
 }
 
-/* Rates make a formula longer than it was written, perhaps too long. */
-static char *translate(struct reader *reader, const char *expression, struct error *error)
-{
-    char *formula = expr_translate(&grammar, reader, expression, error);
-    struct expr expr;
-
-    if (formula && expr_parse(&expr, formula, error) == 0) {
-        expr_free(&expr);
-        return formula;
-    }
-    free(formula);
-    return NULL;
-}
-
 static int read_metric(void *context, json_t *entry, unsigned line, struct error *error)
 {
     struct reader *reader = context;
@@ -144,7 +130,8 @@ static int read_metric(void *context, json_t *entry, unsigned line, struct error
     if (perf_stat_check_name(name, error) != 0)
         return -1;
 
-    char *formula = translate(reader, expression, error);
+    char *formula =
+        perf_stat_check_size(expr_translate(&grammar, reader, expression, error), error);
 
     if (formula) {
         struct definition *metric =
