@@ -41,19 +41,6 @@ libinside_la_SOURCES = \
     src/machine/pmu.c src/machine/pmu.h \
     src/machine/topology.c src/machine/topology.h \
     src/metric/catalog.c src/metric/catalog.h \
-    src/metric/dialect/dialect.h \
-    src/metric/dialect/eqn.c \
-    src/metric/dialect/json.c src/metric/dialect/json.h \
-    src/metric/dialect/native.c \
-    src/metric/dialect/papi.c src/metric/dialect/papi.h \
-    src/metric/dialect/papi_formula.c \
-    src/metric/dialect/papi_presets.c \
-    src/metric/dialect/perfmon.c \
-    src/metric/dialect/perfspect.c \
-    src/metric/dialect/pmu_events.c \
-    src/metric/dialect/spec.c src/metric/dialect/spec.h \
-    src/metric/dialect/spec_define.c \
-    src/metric/dialect/ucevent.c \
     src/metric/expr.c src/metric/expr.h \
     src/metric/expr_foresee.c \
     src/metric/expr_parse.c \
@@ -61,9 +48,28 @@ libinside_la_SOURCES = \
     src/metric/grammar.h \
     src/metric/load.c src/metric/load.h \
     src/metric/platform.c src/metric/platform.h \
-    src/metric/sheet_foresee.c \
     src/metric/select.c src/metric/select.h \
     src/metric/sheet.c src/metric/sheet.h \
+    src/metric/sheet_foresee.c \
+    src/metric/dialect/dialect.h \
+    src/metric/dialect/eqn.c src/metric/dialect/eqn.h \
+    src/metric/dialect/eqn_formula.c \
+    src/metric/dialect/eqn_names.c \
+    src/metric/dialect/json.c src/metric/dialect/json.h \
+    src/metric/dialect/native.c \
+    src/metric/dialect/papi.c src/metric/dialect/papi.h \
+    src/metric/dialect/papi_formula.c \
+    src/metric/dialect/papi_presets.c \
+    src/metric/dialect/perf_stat.c src/metric/dialect/perf_stat.h \
+    src/metric/dialect/perfmon.c \
+    src/metric/dialect/perfspect.c src/metric/dialect/perfspect.h \
+    src/metric/dialect/perfspect_events.c \
+    src/metric/dialect/perfspect_metrics.c \
+    src/metric/dialect/perfspect_models.c \
+    src/metric/dialect/pmu_events.c \
+    src/metric/dialect/spec.c src/metric/dialect/spec.h \
+    src/metric/dialect/spec_define.c \
+    src/metric/dialect/ucevent.c \
     src/counter/counters.c src/counter/counters.h \
     src/counter/described.c \
     src/counter/diagnose.c src/counter/diagnose.h \
@@ -114,6 +120,13 @@ libafter_la_SOURCES = \
     src/export/csv.c \
     src/export/json.c \
     src/export/merge.c src/export/merge.h \
+    src/export/outline.c src/export/outline.h \
+    src/export/page.h \
+    src/export/report.c src/export/report.h \
+    src/export/terminal.c src/export/terminal.h \
+    src/export/text.c \
+    src/export/text_values.c \
+    src/export/values.c src/export/values.h \
     src/export/otf2/archive.c src/export/otf2/archive.h \
     src/export/otf2/definitions.c src/export/otf2/definitions.h \
     src/export/otf2/events.c src/export/otf2/events.h \
@@ -122,14 +135,7 @@ libafter_la_SOURCES = \
     src/export/otf2/local.c src/export/otf2/local.h \
     src/export/otf2/messages.c src/export/otf2/messages.h \
     src/export/otf2/parts.c src/export/otf2/parts.h \
-    src/export/otf2/samples.c src/export/otf2/samples.h \
-    src/export/outline.c src/export/outline.h \
-    src/export/page.h \
-    src/export/text_values.c \
-    src/export/report.c src/export/report.h \
-    src/export/terminal.c src/export/terminal.h \
-    src/export/values.c src/export/values.h \
-    src/export/text.c
+    src/export/otf2/samples.c src/export/otf2/samples.h
 libafter_la_LIBADD = libinside.la $(OTF2_LIBS) $(HWLOC_LIBS) $(LIBDW_LIBS) $(JANSSON_LIBS) \
     $(DEMANGLE_LIBS)
 
@@ -137,12 +143,15 @@ bin_PROGRAMS = ranktrace
 ranktrace_SOURCES = \
     tools/arguments.c \
     tools/commands.h \
-    tools/describe_node.c \
     tools/definitions.c tools/definitions.h \
+    tools/describe_node.c \
     tools/doctor.c tools/doctor.h \
     tools/doctor_access.c \
     tools/doctor_cost.c \
     tools/doctor_describe.c \
+    tools/eval.c \
+    tools/eval_counts.c tools/eval_counts.h \
+    tools/eval_row.c tools/eval_row.h \
     tools/list.c \
     tools/list_plan.c \
     tools/list_print.c tools/list_print.h \
@@ -203,12 +212,31 @@ pkgconfig_DATA = ranktrace.pc
 catalogdir = $(pkgdatadir)/metrics
 dist_catalog_DATA = metrics/amd.metrics metrics/arm.metrics metrics/generic.metrics \
     metrics/intel.metrics
-dist_man_MANS = doc/ranktrace.1 doc/ranktrace-run.1 doc/ranktrace-report.1 doc/ranktrace-merge.1 \
-    doc/ranktrace-list.1 doc/ranktrace_begin.3
-dist_doc_DATA = doc/architecture.md doc/log-format.md doc/metrics.md doc/performance.md \
+dist_man_MANS = \
+    doc/ranktrace-doctor.1 \
+    doc/ranktrace-eval.1 \
+    doc/ranktrace-list.1 \
+    doc/ranktrace-merge.1 \
+    doc/ranktrace-report.1 \
+    doc/ranktrace-run.1 \
+    doc/ranktrace.1 \
+    doc/ranktrace_begin.3
+dist_doc_DATA = \
+    doc/architecture.md \
+    doc/catalog.md \
+    doc/log-format.md \
+    doc/machines.md \
+    doc/metrics.md \
+    doc/performance.md \
+    doc/report.md \
+    doc/testing.md \
+    doc/trace.md \
+    doc/tracing.md
+formatsdir = $(docdir)/formats
+dist_formats_DATA = \
+    doc/formats/eqn.md \
     doc/formats/metrics-spec.md \
-    doc/report.md doc/testing.md doc/trace.md doc/tracing.md
-dist_doc_DATA += doc/catalog.md doc/machines.md
+    doc/formats/perfspect.md
 
 # Nothing links with these libraries.
 install-exec-hook:

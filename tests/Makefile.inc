@@ -10,7 +10,10 @@ MPI_TESTS = \
     tests/mpi/test_corners.py \
     tests/mpi/test_counts.py \
     tests/mpi/test_doctor.py \
+    tests/mpi/test_eval.py \
+    tests/mpi/test_format_eqn.py \
     tests/mpi/test_format_papi.py \
+    tests/mpi/test_format_perfspect.py \
     tests/mpi/test_format_spec.py \
     tests/mpi/test_guest.py \
     tests/mpi/test_hosts.py \
