@@ -78,12 +78,35 @@ char *mem_string(const char *text)
     return text ? mem_copy(text, strlen(text)) : NULL;
 }
 
+/* Most texts are short, and vasprintf takes three allocations for one. */
 char *mem_vprintf(const char *format, va_list arguments)
 {
-    char *text;
+    char first[512], *text;
+    va_list again;
 
+    va_copy(again, arguments);
+
+    int length = vsnprintf(first, sizeof first, format, again);
+
+    va_end(again);
+    if (length >= 0 && length < (int)sizeof first)
+        return mem_copy(first, (size_t)length);
     if (vasprintf(&text, format, arguments) < 0)
         mem_exhausted();
+    return text;
+}
+
+char *mem_join(const char *const *parts)
+{
+    size_t size = 1;
+
+    for (const char *const *part = parts; *part; part++)
+        size += strlen(*part);
+
+    char *text = mem_resize(NULL, size, 1), *end = text;
+
+    for (*end = '\0'; *parts; parts++)
+        end = stpcpy(end, *parts);
     return text;
 }
 

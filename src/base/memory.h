@@ -26,3 +26,7 @@ char *mem_string(const char *text);
 char *mem_printf(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
 char *mem_vprintf(const char *format, va_list arguments)
     __attribute__((format(printf, 1, 0), returns_nonnull));
+
+/* Strings one after the other; several times faster than mem_printf. */
+char *mem_join(const char *const *parts) __attribute__((returns_nonnull));
+#define mem_concat(...) mem_join((const char *const[]){__VA_ARGS__, NULL})

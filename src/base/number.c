@@ -62,6 +62,11 @@ bool number_parse_unsigned(const char *text, uint64_t *value)
 
 const char *number_format(double value, char text[NUMBER_TEXT_SIZE])
 {
+    if (fabs(value) < 1e15 && value == (double)(long long)value) {
+        snprintf(text, NUMBER_TEXT_SIZE, "%lld", (long long)value);
+        return text;
+    }
+
     locale_t previous = uselocale(c_locale());
 
     for (int digits = 15; digits <= 17; digits++) {

@@ -29,7 +29,13 @@ char *list_join_some(const string_list *list, size_t most);
 void list_sort(string_list *list);
 void list_free(string_list *list);
 
-bool text_starts_with(const char *text, const char *prefix);
+static inline bool text_starts_with(const char *text, const char *prefix)
+{
+    while (*prefix && *text == *prefix)
+        text++, prefix++;
+    return !*prefix;
+}
+
 bool text_ends_with(const char *text, const char *suffix);
 
 /* ASCII only: <ctype.h> follows the application's locale. */

@@ -5,10 +5,12 @@
 #include "base/macros.h"
 #include "base/memory.h"
 
+enum { FIRST_BYTES = 64 };
+
 void *vector_grow(void *items, size_t *capacity, size_t count, size_t wanted, size_t size)
 {
     if (!items || wanted > *capacity) {
-        size_t grown = max_of(wanted, *capacity * 2);
+        size_t more = items ? *capacity * 2 : FIRST_BYTES / size, grown = max_of(wanted, more);
 
         items = mem_resize(items, grown, size);
         *capacity = grown;

@@ -1,5 +1,7 @@
 #include "metric/catalog.h"
 
+#include <string.h>
+
 #include "base/memory.h"
 
 static void clear_definition(struct definition *definition)
@@ -20,10 +22,12 @@ struct definition *catalog_define(struct catalog *catalog, enum definition_kind 
 
     struct definition *definition = &table->all.items[number];
 
+    if (!catalog->last_file || strcmp(catalog->last_file, file) != 0)
+        catalog->last_file = intern_text(&catalog->files, intern_add_text(&catalog->files, file));
     clear_definition(definition);
     *definition = (struct definition){
         .name = intern_text(&table->names, number),
-        .file = intern_text(&catalog->files, intern_add_text(&catalog->files, file)),
+        .file = catalog->last_file,
         .line = line,
     };
     return definition;

@@ -51,6 +51,7 @@ struct definitions {
 struct catalog {
     struct definitions of_kind[DEFINITION_KINDS];
     struct intern files;
+    const char *last_file;
 };
 
 /* Returns a blank definition of that name, valid until the next one of its kind is made. */

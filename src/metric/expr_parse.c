@@ -101,7 +101,7 @@ static size_t name_length(const char *text)
 static bool accept_word(struct parser *parser, const char *word)
 {
     peek(parser);
-    if (name_length(parser->at) != strlen(word) || !text_starts_with(parser->at, word))
+    if (!text_starts_with(parser->at, word) || name_length(parser->at) != strlen(word))
         return false;
     parser->at += strlen(word);
     return true;
@@ -272,7 +272,10 @@ static const char *match_spelling(const char *at, const char *spelling)
 
 static const struct infix *accept_infix(struct parser *parser, int binding)
 {
-    peek(parser);
+    char next = peek(parser);
+
+    if (!next || next == ')' || next == ',')
+        return NULL;
     for (const struct infix *infix = parser->grammar->infixes; infix->spelling; infix++) {
         const char *end = match_spelling(parser->at, infix->spelling);
 

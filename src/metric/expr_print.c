@@ -32,7 +32,7 @@ char *expr_quote(const char *name, enum expr_name_kind kind)
 static const char *operand(struct piece *piece, int binding)
 {
     if (piece->binding < binding) {
-        char *enclosed = mem_printf("(%s)", piece->text);
+        char *enclosed = mem_concat("(", piece->text, ")");
 
         free(piece->text);
         piece->text = enclosed;
@@ -69,7 +69,7 @@ static struct piece print_operation(enum expr_op op, struct piece *a, struct pie
     const struct function_name *function = native_grammar.functions;
 
     if (op == EXPR_NEGATE)
-        return (struct piece){mem_printf("-%s", operand(a, native_grammar.sign_binding)),
+        return (struct piece){mem_concat("-", operand(a, native_grammar.sign_binding)),
                               native_grammar.sign_binding};
     if (op == EXPR_CHOOSE)
         return (struct piece){
@@ -77,15 +77,14 @@ static struct piece print_operation(enum expr_op op, struct piece *a, struct pie
             CHOICE};
     for (const struct infix *infix = native_grammar.infixes; infix->spelling; infix++)
         if (infix->op == op)
-            return (struct piece){mem_printf("%s %s %s",
-                                             operand(a, infix->binding + (op == EXPR_POWER)),
-                                             infix->spelling, operand(b, infix->binding + 1)),
+            return (struct piece){mem_concat(operand(a, infix->binding + (op == EXPR_POWER)), " ",
+                                             infix->spelling, " ", operand(b, infix->binding + 1)),
                                   infix->binding};
     while (function->op != op)
         function++;
     if (expr_operand_count(op) == 1)
-        return (struct piece){mem_printf("%s(%s)", function->spelling, a->text), ATOM};
-    return (struct piece){mem_printf("%s(%s, %s)", function->spelling, a->text, b->text), ATOM};
+        return (struct piece){mem_concat(function->spelling, "(", a->text, ")"), ATOM};
+    return (struct piece){mem_concat(function->spelling, "(", a->text, ", ", b->text, ")"), ATOM};
 }
 
 static char *print(const struct expr *expr)

@@ -46,7 +46,7 @@ int sheet_builtin_place(const char *name)
 
 static char *index_key(enum sheet_kind kind, const char *name)
 {
-    return mem_printf("%d%s", (int)kind, name);
+    return mem_concat(kind == SHEET_EVENT ? "e" : "m", name);
 }
 
 int sheet_find(const struct sheet *sheet, enum sheet_kind kind, const char *name)
