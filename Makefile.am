@@ -44,13 +44,24 @@ libinside_la_SOURCES = \
     src/metric/dialect/dialect.h \
     src/metric/dialect/eqn.c \
     src/metric/dialect/json.c src/metric/dialect/json.h \
+    src/metric/dialect/mapfile.c src/metric/dialect/mapfile.h \
     src/metric/dialect/native.c \
     src/metric/dialect/papi.c \
     src/metric/dialect/perfmon.c \
     src/metric/dialect/perfspect.c \
     src/metric/dialect/pmu_events.c \
+    src/metric/dialect/pmu_events.h \
+    src/metric/dialect/pmu_events_entries.c \
+    src/metric/dialect/pmu_events_event.c \
+    src/metric/dialect/pmu_events_expr.c \
+    src/metric/dialect/pmu_events_metrics.c \
+    src/metric/dialect/pmu_terms.c src/metric/dialect/pmu_terms.h \
+    src/metric/dialect/python.c src/metric/dialect/python.h \
     src/metric/dialect/spec.c \
     src/metric/dialect/ucevent.c \
+    src/metric/dialect/ucevent.h \
+    src/metric/dialect/ucevent_equation.c \
+    src/metric/dialect/ucevent_qualifiers.c \
     src/metric/expr.c src/metric/expr.h \
     src/metric/expr_foresee.c \
     src/metric/expr_parse.c \
