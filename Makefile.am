@@ -206,6 +206,8 @@ dist_catalog_DATA = metrics/generic.metrics
 dist_man_MANS = doc/ranktrace.1 doc/ranktrace-run.1 doc/ranktrace-report.1 doc/ranktrace-merge.1 \
     doc/ranktrace_begin.3
 dist_doc_DATA = doc/architecture.md doc/log-format.md doc/metrics.md doc/performance.md \
+    doc/formats/pmu-events.md \
+    doc/formats/ucevent.md \
     doc/report.md doc/testing.md doc/trace.md doc/tracing.md
 
 # Nothing links with these libraries.

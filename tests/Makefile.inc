@@ -7,6 +7,9 @@ MPI_TESTS = \
     tests/mpi/test_checker.py \
     tests/mpi/test_command.py \
     tests/mpi/test_counts.py \
+    tests/mpi/test_format_perfmon.py \
+    tests/mpi/test_format_pmu_events.py \
+    tests/mpi/test_format_ucevent.py \
     tests/mpi/test_guest.py \
     tests/mpi/test_hosts.py \
     tests/mpi/test_messages.py \

@@ -24,12 +24,13 @@ struct pmu_events_metric {
 struct pmu_events_metrics {
     VECTOR(struct pmu_events_metric) all;
     struct intern names; /* in lower case, in the order of `all` */
+    unsigned repeats;    /* entries that replaced an earlier one */
 };
 
 int pmu_events_keep_metric(struct pmu_events_metrics *metrics, json_t *entry, const char *path,
                            unsigned line, struct error *error);
 
-/* Defines the metrics and their sets, and frees them. Returns how many had no fault. */
+/* Defines the metrics and their sets, and frees them. Returns how many entries had no fault. */
 unsigned pmu_events_define_metrics(struct loader *loader, struct pmu_events_metrics *metrics);
 
 struct pmu_events_scope {

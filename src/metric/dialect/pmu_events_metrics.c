@@ -33,6 +33,7 @@ int pmu_events_keep_metric(struct pmu_events_metrics *metrics, json_t *entry, co
     char *lower = pmu_terms_lower(metric.name);
     uint32_t number = intern_add_text(&metrics->names, lower);
 
+    metrics->repeats += number < metrics->all.count;
     vector_extend(&metrics->all, number + 1);
     free_metric(&metrics->all.items[number]);
     metrics->all.items[number] = metric;
@@ -106,7 +107,7 @@ unsigned pmu_events_define_metrics(struct loader *loader, struct pmu_events_metr
 {
     json_t *events = metrics->all.count ? index_events(loader->catalog) : NULL;
     struct error error;
-    unsigned count = 0;
+    unsigned count = metrics->repeats;
 
     vector_each (metric, &metrics->all) {
         struct pmu_events_scope scope = {loader, metrics, metric, events};

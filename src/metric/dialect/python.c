@@ -60,46 +60,65 @@ static json_t *expected(struct parser *parser, const char *what)
     return NULL;
 }
 
-/* The closing quote, or else the end of the line. */
-static const char *string_end(const char *quote)
+/* Moves past one quoted piece of a string, and gives its inside. Returns false if it has no end. */
+static bool skip_piece(struct parser *parser, const char **start, const char **end)
 {
-    const char stops[] = {*quote, '\\', '\r', '\n', '\0'}, *at = quote + 1;
+    const char quote = *parser->at, stops[] = {quote, '\\', '\r', '\n', '\0'};
+    size_t quotes = parser->at[1] == quote && parser->at[2] == quote ? 3 : 1;
 
-    while (*(at += strcspn(at, stops)) == '\\')
-        at += at[1] && at[1] != '\r' && at[1] != '\n' ? 2 : 1;
-    return at;
+    *start = parser->at += quotes;
+    while (*(parser->at += strcspn(parser->at, stops))) {
+        const char *at = *end = parser->at;
+
+        if (*at == quote && (quotes == 1 || (at[1] == quote && at[2] == quote))) {
+            parser->at += quotes;
+            return true;
+        }
+        if (quotes == 1 && *at != '\\')
+            break;
+        if (*at == '\\' && at[1])
+            parser->at += at[1] == '\r' && at[2] == '\n' ? 2 : 1;
+        step(parser);
+    }
+    return false;
 }
 
-/* Strings are names, formulas and one-line descriptions, so escaped white space becomes a space. */
+/* Strings are names, formulas and descriptions, so a line break or a tab becomes a space. Returns
+ * the length of the result. */
+static size_t unescape(const char *at, const char *end, char *text)
+{
+    size_t length = 0;
+
+    for (; at < end; at++) {
+        bool escapes = *at == '\\' && strchr("\\\"'nrt\r\n", at[1]);
+
+        at += escapes;
+        at += at[0] == '\r' && at[1] == '\n';
+        if (escapes && text_is_space(*at))
+            continue;
+        text[length++] = (char)(text_is_space(*at) || (escapes && text_is_letter(*at)) ? ' ' : *at);
+    }
+    return length;
+}
+
 static json_t *parse_string(struct parser *parser)
 {
     VECTOR(char) text = {0};
     size_t length = 0;
-    json_t *string = NULL;
-    bool closed = true;
+    const char *start, *end;
 
-    while (closed && is_quote(peek(parser))) {
-        const char *end = string_end(parser->at);
-
-        closed = *end == *parser->at;
-        vector_extend(&text, length + (size_t)(end - parser->at));
-        for (const char *at = parser->at + 1; closed && at < end; at++) {
-            char c = *at;
-
-            if (c == '\\' && strchr("nrt", at[1])) {
-                c = ' ';
-                at++;
-            } else if (c == '\\' && strchr("\\\"'", at[1])) {
-                c = *++at;
-            }
-            text.items[length++] = c;
+    do {
+        if (!skip_piece(parser, &start, &end)) {
+            vector_free(&text);
+            error_set(&parser->error, "a string lacks its closing quote");
+            return NULL;
         }
-        parser->at = end + closed;
-    }
-    if (closed)
-        string = json_stringn_nocheck(text.items, length);
-    else
-        error_set(&parser->error, "a string lacks its closing quote");
+        vector_extend(&text, length + (size_t)(end - start) + 1);
+        length += unescape(start, end, text.items + length);
+    } while (is_quote(peek(parser)));
+
+    json_t *string = json_stringn_nocheck(text.items, length);
+
     vector_free(&text);
     return string;
 }
@@ -213,9 +232,9 @@ static const char *assigned_value(const char *at)
 
 static bool starts_entry(const char *at)
 {
-    const char *end = is_quote(*at) ? string_end(at) : NULL;
+    const char *end = at + 1 + strcspn(at + 1, "\"'\r\n");
 
-    if (!end || *end != *at)
+    if (!is_quote(*at) || *end != *at)
         return false;
     end = skip_blanks(end + 1);
     return *end == ':' && *skip_blanks(end + 1) == '{';
