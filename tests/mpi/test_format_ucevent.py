@@ -125,7 +125,8 @@ def test_a_faulty_event_costs_itself(table, fault):
     assert list(listing.counts.values()) == [{"events": 16, "derived": 0}]
 
 
-@pytest.mark.parametrize("fault", ["NOTHING", "A +", "A with:F.colour=1", "(" * 10000, "$"])
+@pytest.mark.parametrize("fault", [
+    "NOTHING", "A +", "A with:F.colour=1", "(" * 10000, "A" + "/A" * 200, "$"])
 def test_a_faulty_equation_costs_itself(table, fault):
     listing = table(derived={"CBO.BAD": fault, "CBO.GOOD": "A"})
     assert listing.warned_lines() == [2]

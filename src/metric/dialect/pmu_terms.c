@@ -66,8 +66,8 @@ char *pmu_terms_pmu(const struct platform *platform, const char *unit)
     };
     static const char *const own_names[] = {"cpu",     "arm", "amd_",    "uncore_",
                                             "cstate_", "msr", "software"};
-    char *lower = pmu_terms_lower(unit ? unit : "cpu"), *feature = mem_printf("pmu:%s", lower);
-    char *pmu = NULL;
+    char *copy = pmu_terms_lower(unit ? unit : "cpu"), *lower = text_trim(copy);
+    char *feature = mem_printf("pmu:%s", lower), *pmu = NULL;
     bool is_own_name = platform_has(platform, feature);
 
     for (size_t i = 0; i < COUNT_OF(own_names); i++)
@@ -78,7 +78,7 @@ char *pmu_terms_pmu(const struct platform *platform, const char *unit)
     if (!pmu)
         pmu = mem_printf("%s%s", is_own_name ? "" : "uncore_", lower);
     free(feature);
-    free(lower);
+    free(copy);
     return pmu;
 }
 

@@ -32,8 +32,7 @@ struct ucevent_scope {
 };
 
 /* The equation in our own syntax, or NULL. */
-char *ucevent_translate(const struct ucevent_scope *scope, const char *equation,
-                        struct error *error);
+char *ucevent_translate(const struct ucevent_scope *scope, const char *text, struct error *error);
 
 /* The x in RANKx or NODEx, or NULL. */
 const char *ucevent_placeholder(const char *name);
