@@ -56,6 +56,7 @@ libinside_la_SOURCES = \
     src/metric/dialect/eqn_formula.c \
     src/metric/dialect/eqn_names.c \
     src/metric/dialect/json.c src/metric/dialect/json.h \
+    src/metric/dialect/mapfile.c src/metric/dialect/mapfile.h \
     src/metric/dialect/native.c \
     src/metric/dialect/papi.c src/metric/dialect/papi.h \
     src/metric/dialect/papi_formula.c \
@@ -66,10 +67,18 @@ libinside_la_SOURCES = \
     src/metric/dialect/perfspect_events.c \
     src/metric/dialect/perfspect_metrics.c \
     src/metric/dialect/perfspect_models.c \
-    src/metric/dialect/pmu_events.c \
+    src/metric/dialect/pmu_events.c src/metric/dialect/pmu_events.h \
+    src/metric/dialect/pmu_events_entries.c \
+    src/metric/dialect/pmu_events_event.c \
+    src/metric/dialect/pmu_events_expr.c \
+    src/metric/dialect/pmu_events_metrics.c \
+    src/metric/dialect/pmu_terms.c src/metric/dialect/pmu_terms.h \
+    src/metric/dialect/python.c src/metric/dialect/python.h \
     src/metric/dialect/spec.c src/metric/dialect/spec.h \
     src/metric/dialect/spec_define.c \
-    src/metric/dialect/ucevent.c \
+    src/metric/dialect/ucevent.c src/metric/dialect/ucevent.h \
+    src/metric/dialect/ucevent_equation.c \
+    src/metric/dialect/ucevent_qualifiers.c \
     src/counter/counters.c src/counter/counters.h \
     src/counter/described.c \
     src/counter/diagnose.c src/counter/diagnose.h \
@@ -236,7 +245,9 @@ formatsdir = $(docdir)/formats
 dist_formats_DATA = \
     doc/formats/eqn.md \
     doc/formats/metrics-spec.md \
-    doc/formats/perfspect.md
+    doc/formats/perfspect.md \
+    doc/formats/pmu-events.md \
+    doc/formats/ucevent.md
 
 # Nothing links with these libraries.
 install-exec-hook:

@@ -13,8 +13,11 @@ MPI_TESTS = \
     tests/mpi/test_eval.py \
     tests/mpi/test_format_eqn.py \
     tests/mpi/test_format_papi.py \
+    tests/mpi/test_format_perfmon.py \
     tests/mpi/test_format_perfspect.py \
+    tests/mpi/test_format_pmu_events.py \
     tests/mpi/test_format_spec.py \
+    tests/mpi/test_format_ucevent.py \
     tests/mpi/test_guest.py \
     tests/mpi/test_hosts.py \
     tests/mpi/test_messages.py \
