@@ -147,8 +147,8 @@ void host_open(struct host *host)
                           .kernel = &real_kernel,
                           .procfs = "/proc"};
     event_source_open(&host->source, "/sys");
-    if (identity.revision[0])
-        list_add_once(&host->platform.features, "revision:%s", identity.revision);
+    if (identity.revision >= 0)
+        platform_set_constant(&host->platform, "cpu_revision", identity.revision);
     find_constants(host, &identity);
     host_find_features(host, true);
 }

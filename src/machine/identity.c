@@ -1,7 +1,5 @@
 #include "machine/identity.h"
 
-#include <stdio.h>
-
 #include "base/file.h"
 #include "base/number.h"
 #include "machine/clock.h"
@@ -34,15 +32,14 @@ static double measure_tick_rate(void)
     return clock_ticks_per_second(&first, &last);
 }
 
-static void read_revision(struct identity *identity)
+static int read_revision(void)
 {
     char *text = file_read_value(CPUS "/cpu0/regs/identification/midr_el1");
     uint64_t midr;
+    bool known = text && number_parse_unsigned(text, &midr);
 
-    if (text && number_parse_unsigned(text, &midr))
-        snprintf(identity->revision, sizeof identity->revision, "r%up%u",
-                 (unsigned)(midr >> 20 & 15), (unsigned)(midr & 15));
     free(text);
+    return known ? (int)((midr >> 16 & 0xf0) | (midr & 0xf)) : -1;
 }
 
 void identity_read(struct identity *identity)
@@ -51,6 +48,7 @@ void identity_read(struct identity *identity)
 
     *identity = (struct identity){
         .cpu = arch_cpu_name(),
+        .revision = read_revision(),
         .cpus = list_length(CPUS "/online"),
         .cpus_per_socket = list_length(CPUS "/cpu0/topology/core_siblings_list"),
         .threads_per_core = list_length(CPUS "/cpu0/topology/thread_siblings_list"),
@@ -60,5 +58,4 @@ void identity_read(struct identity *identity)
     if (khz && number_parse(khz, &identity->max_hz))
         identity->max_hz *= 1000;
     free(khz);
-    read_revision(identity);
 }

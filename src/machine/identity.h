@@ -3,8 +3,8 @@
 
 /* What is not known is NULL or 0. */
 struct identity {
-    char *cpu;        /* see struct platform */
-    char revision[8]; /* on Arm, such as "r0p3"; elsewhere empty */
+    char *cpu;    /* see struct platform */
+    int revision; /* on Arm, 16 x variant + revision; elsewhere -1 */
     unsigned cpus, cpus_per_socket, threads_per_core, numa_nodes;
     double max_hz, tsc_hz;
 };

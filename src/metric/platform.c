@@ -30,8 +30,9 @@ double platform_constant(const struct platform *platform, const char *name)
 bool platform_constant_exists(const char *name)
 {
     static const char *const names[] = {
-        "cpus",       "node_cpus",       "sockets", "cores_per_socket", "threads_per_core",
-        "numa_nodes", "chas_per_socket", "slots",   "tsc_hz",           "max_hz"};
+        "cpus",        "node_cpus",       "sockets", "cores_per_socket", "threads_per_core",
+        "numa_nodes",  "chas_per_socket", "slots",   "tsc_hz",           "max_hz",
+        "cpu_revision"};
 
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (strcmp(name, names[i]) == 0)

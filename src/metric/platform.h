@@ -15,11 +15,12 @@ struct platform {
 
     /* What the probes found: fixed_topdown, pebs, offcore, ref_cycles, instructions, uncore. Also
      * pmu:NAME for each PMU, with and without its box number, and identifier:TEXT for each PMU that
-     * has one. On Arm, the core's revision, such as revision:r0p3. */
+     * has one. */
     string_list features;
 
     /* Those that are known, of: cpus (that the counts cover), node_cpus, sockets, cores_per_socket,
-     * threads_per_core, numa_nodes, chas_per_socket, slots, tsc_hz, max_hz. */
+     * threads_per_core, numa_nodes, chas_per_socket, slots, tsc_hz, max_hz, cpu_revision (Arm's 16
+     * x variant + revision). */
     VECTOR(struct platform_constant) constants;
 
     /* Appends libpfm4's names for the machine's PMUs. It is slow. */

@@ -160,7 +160,7 @@ def empty_job(bench):
 
 
 def megabyte_of_definitions(folder):
-    """In our own format, and as a list of events in perfmon's."""
+    """In our own format, as perfmon's events and as PerfSpect's metrics."""
     events = [{"EventName": f"MADE_UP.NUMBER_{number}", "EventCode": hex(1 + number % 255),
                "UMask": hex(number // 255), "Counter": "0,1,2,3", "CounterMask": "0", "Invert": "0",
                "EdgeDetect": "0", "MSRIndex": "0x00", "MSRValue": "0x00", "SampleAfterValue": "3",
@@ -170,7 +170,14 @@ def megabyte_of_definitions(folder):
     (folder / "own.metrics").write_text("".join(
         f"metric_{number} = 100 * (page-faults + {number}) / max(seconds, 1e-9)\n    unit: 1/s\n"
         f"    about: {'It is made up. ' * 4}\n" for number in range(7000)))
-    return [folder / "own.metrics", folder / "perfmon.json"]
+    (folder / "perfspect.txt").write_text("cpu-cycles,\ninstructions,\nref-cycles;\n")
+    (folder / "perfspect.json").write_text(json.dumps([
+        {"name": f"TMA_..Made_Up_{number}(%)",
+         "expression": "100 * ( min( ( [instructions] - [ref-cycles] ) / ( 6 * [cpu-cycles] ) , 1 )"
+                       " if [SOCKET_COUNT] > 1 else max( 0 , [instructions] * [SYSTEM_TSC_FREQ] /"
+                       " ( [cpu-cycles] + [ref-cycles] ) ) )"}
+        for number in range(3800)], indent=4))
+    return [folder / name for name in ("own.metrics", "perfmon.json", "perfspect.json")]
 
 
 def definitions(bench):

@@ -1,12 +1,13 @@
 """`make check-pmu`: ranktrace, built for AArch64, counts through the kernel's real driver on an
 emulated PMU. The logs are read on the host."""
+import json
 import os
 import shutil
 from pathlib import Path
 
 import pytest
 
-from harness import INCLUDE, PROGRAMS, TESTS, Run, execute, gap, need
+from harness import COMMAND, INCLUDE, PROGRAMS, TESTS, Run, execute, gap, need
 
 BED = Path("arm-bed").resolve()
 ROOT = BED / "root"
@@ -30,6 +31,10 @@ trace root root-auto -e instructions:u ./loop {ROUNDS}
 trace user user-auto -e instructions:u ./loop {ROUNDS}
 trace user user-syscall -e instructions:u --read syscall ./loop {ROUNDS}
 trace user faults -m os ./counts 100 10
+trace user topdown -m topdown ./loop {ROUNDS}
+/job/bin/ranktrace doctor > out/doctor.txt
+/job/bin/ranktrace doctor --describe > out/guest.machine
+/job/bin/ranktrace list --format json > out/list.json
 sysctl -w kernel.perf_user_access=0
 trace user no-user-access -e instructions:u ./loop {ROUNDS}
 """
@@ -70,7 +75,7 @@ def runs(tmp_path_factory):
     cross_build(folder / "job")
     (folder / "job/run.sh").write_text(JOB)
     execute(TESTS / "beds/arm-run", BED, folder, timeout=1000)
-    return {run.name: Run(run) for run in (folder / "out").iterdir()}
+    return {path.name: Run(path) if path.is_dir() else path for path in (folder / "out").iterdir()}
 
 
 @pytest.mark.parametrize("name", ["root-auto", "user-auto", "user-syscall", "no-user-access"])
@@ -96,3 +101,18 @@ def test_user_space_reads_are_used_where_allowed(runs):
 def test_software_counts_are_exact_there_too(runs):
     region = runs["faults"].checked().region(gap("counts.c", "faults", "marked"))
     assert [rank["counts"]["page-faults"] for rank in region["by_rank"]] == [100, 100]
+
+
+def test_the_catalog_follows_the_processor(runs):
+    """The emulator has N1's events for stalls, and never stalls."""
+    metrics = runs["topdown"].checked().region(LOOP)["metrics"]
+    assert (metrics["backend_stalls"], metrics["retiring"]) == (0, None)
+
+
+def test_doctor_describes_the_guest_truly(runs):
+    def metrics(listing):
+        return {metric["name"] for metric in json.loads(listing)["metrics"]}
+
+    assert "0x00000000410fd0c0" in runs["doctor.txt"].read_text()
+    described = execute(COMMAND, "list", "--format", "json", "--machine", runs["guest.machine"]).out
+    assert {"ipc", "backend_stalls"} < metrics(described) == metrics(runs["list.json"].read_text())

@@ -1,18 +1,10 @@
 """Runs `ranktrace eval` and `list` for the tests of definition formats."""
 import json
 
-import pytest
-
-from harness import COMMAND, DATA, execute, gap
+from harness import COMMAND, execute, gap
 
 PAGES = 777
 FAULTS = gap("counts.c", "faults", "marked")
-
-
-def data(path):
-    if not (DATA / path).exists():
-        pytest.skip(f"{DATA / path} is not there")
-    return DATA / path
 
 
 def write(path, text):

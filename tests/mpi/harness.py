@@ -52,6 +52,13 @@ def need(program):
         pytest.skip(f"{program} is not installed")
 
 
+def data(path):
+    """A file of the public data, which is not a part of the project."""
+    if not (DATA / path).exists():
+        pytest.skip(f"{DATA / path} is missing")
+    return DATA / path
+
+
 def need_namespaces():
     if execute("unshare", "--mount", "--net", "true", status=None).returncode:
         pytest.skip("needs root, to make namespaces")

@@ -131,7 +131,8 @@ def test_formulas_use_only_checked_events_and_the_kernels(machine):
         [power/energy-pkg/] [power/energy-ram/]""".split()
     formulas = read_formulas(CATALOG, read_machine(MACHINES[machine]))
     known = {*kernels, *formulas, *FUNCTIONS, "if", "else", "unknown", "seconds",
-             "threads_per_core", *(event["name"] for event in catalog_events(machine))}
+             "threads_per_core", "cpu_revision",
+             *(event["name"] for event in catalog_events(machine))}
     assert {name for formula in formulas.values() for name in NAME.findall(formula)} <= known
     for metric in listing(machine)["metrics"]:
         assert metric["formula"] == formulas[metric["name"]].replace("**", "^")
@@ -157,6 +158,7 @@ def compare(machine, theirs, pairs, adjust=lambda counts: None, functions=FUNCTI
     ours, positive = read_formulas(CATALOG, description), set()
     for seed in range(40):
         counts = Counts(seed)
+        counts.update(cpu_revision=int(description.get("cpu_revision", 0)))
         counts.update(threads_per_core=int(description["threads_per_core"]), seconds=2,
                       durationtimeinmilliseconds=2000, hyperthreading_on=0)
         adjust(counts)

@@ -1,7 +1,7 @@
 """The checker can fail, and accepts what Score-P writes."""
 import pytest
 
-from harness import DATA
+from harness import data
 from otf2check import Trace
 
 otf2 = pytest.importorskip("otf2")
@@ -47,8 +47,6 @@ def test_a_fault_is_found(tmp_path, fault, complaint):
 
 
 def test_score_p_passes():
-    anchor = DATA / "otf2/ping-pong-otf2-papi/traces.otf2"
-    if not anchor.exists():
-        pytest.skip(f"{anchor} is missing")
+    anchor = data("otf2/ping-pong-otf2-papi/traces.otf2")
     trace = Trace(anchor).check_whole()
     assert len(trace.sends) == 16

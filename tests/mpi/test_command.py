@@ -4,7 +4,7 @@ import io
 
 import pytest
 
-from harness import COMMAND, DATA, TESTS, Run, execute, preload, said
+from harness import COMMAND, TESTS, Run, data, execute, preload, said
 
 
 @pytest.mark.parametrize("arguments, words", [
@@ -102,9 +102,7 @@ def test_users_text_stays_text(build, traced):
 
 
 def test_the_system_tree_comes_from_hwloc(build, tmp_path):
-    machine = DATA / "topologies/Intel-Haswell-2xXeon-E5-2680v3.xml"
-    if not machine.exists():
-        pytest.skip(f"{machine} is missing")
+    machine = data("topologies/Intel-Haswell-2xXeon-E5-2680v3.xml")
     execute("mpirun", "-n", 2, "--bind-to", "none", "-x", f"HWLOC_XMLFILE={machine}", "taskset",
             "-c", "0", COMMAND, "run", "-o", "out", build("twin.c"), cwd=tmp_path)
     run = Run(tmp_path / "out")

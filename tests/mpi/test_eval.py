@@ -3,8 +3,8 @@ import json
 
 import pytest
 
-from evaluation import as_saved_elsewhere, evaluate, write
-from harness import COMMAND, execute, need
+from evaluation import as_saved_elsewhere, counts_file, evaluate, write
+from harness import COMMAND, TESTS, data, execute, need
 
 DURATION = "2000000000,ns,duration_time,2000000000,100.00,,\n"
 
@@ -83,3 +83,15 @@ def test_mistakes(arguments, status, message, rate, tmp_path):
     write(tmp_path / "counts", DURATION)
     assert message in execute(COMMAND, "eval", "-d", rate, *arguments, cwd=tmp_path,
                               status=status).err
+
+
+def test_ucevent_computes_with_a_sockets_events(tmp_path):
+    table = TESTS / "fuzz/seeds/ucevent.txt"
+    counts = counts_file(tmp_path, {"iMC.CAS_COUNT.RD": 32e9})
+    assert evaluate(table, counts, "--seconds", 2)["iMC.READ_BYTES"] == 32e9 * 64 / 2e9 / 1024
+
+
+def test_pmu_events_scale_their_metrics(tmp_path):
+    counts = counts_file(tmp_path, {"STALL_BACKEND": 25, "CPU_CYCLES": 200, "INST_RETIRED": 300})
+    metrics = evaluate(data("linux_pmu_events/arm64/arm/neoverse-n1"), counts)
+    assert (metrics["backend_stalled_cycles"], metrics["ipc"]) == (12.5, 1.5)

@@ -3,7 +3,8 @@ import json
 
 import pytest
 
-from vendor_tables import PLAIN, Listing, code, data, machine, number, refusal
+from harness import data
+from vendor_tables import PLAIN, Listing, code, machine, number, refusal
 
 CORE = {**PLAIN, "any": "config:21", "cmask": "config:24-31", "offcore_rsp": "config1:0-63",
         "ldlat": "config1:0-15", "frontend": "config1:0-23"}

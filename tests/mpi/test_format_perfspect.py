@@ -5,8 +5,9 @@ import re
 
 import pytest
 
-from evaluation import (FAULTS, PAGES, as_saved_elsewhere, by_name, counts_file, data, evaluate,
+from evaluation import (FAULTS, PAGES, as_saved_elsewhere, by_name, counts_file, evaluate,
                         listing, loaded, warned_lines, write)
+from harness import data
 
 # Metrics, distinct events, groups, and metrics that use an undeclared event.
 PAIRS = {

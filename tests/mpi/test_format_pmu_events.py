@@ -3,7 +3,9 @@ import json
 
 import pytest
 
-from vendor_tables import PLAIN, Listing, code, data, machine, number, refusal, respellings
+from evaluation import as_saved_elsewhere
+from harness import data
+from vendor_tables import PLAIN, Listing, code, machine, number, refusal
 
 N1, N2 = "0x00000000410fd0c0", "0x00000000410fd490"
 ZEN = {3: "AuthenticAMD-25-1-1", 4: "AuthenticAMD-25-11-1", 5: "AuthenticAMD-26-2-0"}
@@ -164,6 +166,6 @@ def test_a_faulty_entry_costs_itself(tmp_path, fault):
 
 def test_editors_do_not_matter(tmp_path):
     expected = load(tmp_path)
-    for text in respellings(sample_text()):
+    for text in map(str.encode, as_saved_elsewhere(sample_text())):
         (tmp_path / "sample.json").write_bytes(text)
         assert vars(Listing(epyc(tmp_path), tmp_path / "sample.json")) == vars(expected)

@@ -5,7 +5,9 @@ import re
 
 import pytest
 
-from vendor_tables import PLAIN, Listing, code, data, machine, respellings, run_list
+from evaluation import as_saved_elsewhere
+from harness import data
+from vendor_tables import PLAIN, Listing, code, machine, run_list
 
 EVENTS = """\
 events = {
@@ -135,6 +137,6 @@ def test_a_faulty_equation_costs_itself(table, fault):
 
 def test_editors_do_not_matter(xeon, table, tmp_path):
     expected = table().events
-    for text in respellings(EVENTS):
+    for text in map(str.encode, as_saved_elsewhere(EVENTS)):
         (tmp_path / "uc.py").write_bytes(text)
         assert Listing(xeon, tmp_path / "uc.py").events == expected

@@ -1,17 +1,9 @@
 """What the tests of the vendors' event tables share: described machines, and their listings."""
 import json
 
-import pytest
-
-from harness import COMMAND, DATA, execute
+from harness import COMMAND, execute
 
 PLAIN = {"event": "config:0-7", "umask": "config:8-15", "edge": "config:18", "inv": "config:23"}
-
-
-def data(name):
-    if not (DATA / name).exists():
-        pytest.skip(f"shared/data/{name} is absent")
-    return DATA / name
 
 
 def machine(folder, cpu, cores=None, boxes=None, more=""):
@@ -62,10 +54,3 @@ def code(event):
 
 def number(entry, key):
     return int(entry.get(key, "0").split(",")[0], 0)
-
-
-def respellings(text):
-    """The same file, as other editors save it."""
-    return [variant.encode() for variant in (
-        text.replace("\n", "\r\n"), text.replace("\n", "\r"), "\ufeff" + text,
-        text.replace("  ", "\t"), text.rstrip())]
