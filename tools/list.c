@@ -254,6 +254,21 @@ static int read_options(int argc, char **argv, struct query *query,
     return -1;
 }
 
+static int show(const struct query *query, struct definitions_request *request)
+{
+    json_t *listing = describe(query);
+    int status = definitions_check(request);
+
+    if (status == 0 && query->json) {
+        json_write(stdout, listing);
+        putchar('\n');
+    } else if (status == 0) {
+        list_print(listing, query->word);
+    }
+    json_decref(listing);
+    return status;
+}
+
 int command_list(int argc, char **argv)
 {
     struct definitions_request request = {0};
@@ -262,17 +277,9 @@ int command_list(int argc, char **argv)
 
     if (status < 0) {
         definitions_load(&request);
-
-        json_t *listing = describe(&query);
-
         status = definitions_check(&request);
-        if (status == 0 && query.json) {
-            json_write(stdout, listing);
-            putchar('\n');
-        } else if (status == 0) {
-            list_print(listing, query.word);
-        }
-        json_decref(listing);
+        if (status == 0)
+            status = show(&query, &request);
     }
     definitions_free(&request);
     return status;

@@ -27,8 +27,7 @@ char *diagnose_open(int failure, const struct event_code *code, const struct eve
                     const char *procfs)
 {
     if (code->hardware && !pmu_find(&source->pmus, "cpu"))
-        return mem_string("this machine shows no hardware counters; if it is virtual, turn on its "
-                          "virtual PMU, or use bare metal");
+        return mem_string(NO_HARDWARE_COUNTERS);
     switch (-failure) {
     case EACCES:
     case EPERM:

@@ -74,7 +74,10 @@ static enum event_status encode_terms(const struct event_source *source, char *n
     const struct pmu *pmu = pmu_find(&source->pmus, name);
 
     if (!pmu) {
-        error_set(error, "this machine has no PMU '%s'", name);
+        if (pmu_names_core(name))
+            error_set(error, NO_HARDWARE_COUNTERS);
+        else
+            error_set(error, "this machine has no PMU '%s'", name);
         return EVENT_ELSEWHERE;
     }
     return encode_for_pmu(pmu, terms, code, error);

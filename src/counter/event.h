@@ -5,6 +5,10 @@
 
 #include "machine/pmu.h"
 
+#define NO_HARDWARE_COUNTERS                                                                       \
+    "this machine shows no hardware counters; if it is virtual, turn on its virtual PMU, or use "  \
+    "bare metal"
+
 struct event_code {
     struct perf_event_attr attr;
     bool levels_given; /* by a modifier; otherwise as many are counted as are allowed */

@@ -53,7 +53,7 @@ static bool is_box_of(const char *name, const char *family)
 }
 
 /* Arm's core PMU is called after the firmware's description of it, so files disagree. */
-static bool names_core(const char *name)
+bool pmu_names_core(const char *name)
 {
     return strcmp(name, "cpu") == 0 || text_starts_with(name, "armv8_") ||
            text_starts_with(name, "armv9_");
@@ -65,7 +65,7 @@ const struct pmu *pmu_find(const struct pmu_list *list, const char *name)
         if (strcmp(pmu->name, name) == 0)
             return pmu;
     vector_each (pmu, &list->pmus)
-        if (is_box_of(pmu->name, name) || (pmu->core && names_core(name)))
+        if (is_box_of(pmu->name, name) || (pmu->core && pmu_names_core(name)))
             return pmu;
     return NULL;
 }

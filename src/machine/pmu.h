@@ -26,6 +26,7 @@ void pmu_list_free(struct pmu_list *list);
 
 /* Finds "cpu" also where the core PMU has another name, and "uncore_imc" as its first box. */
 const struct pmu *pmu_find(const struct pmu_list *list, const char *name);
+bool pmu_names_core(const char *name);
 
 void pmu_event_names(const struct pmu *pmu, string_list *names);
 bool pmu_has_event(const struct pmu *pmu, const char *name);

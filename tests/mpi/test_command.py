@@ -19,6 +19,8 @@ from harness import COMMAND, TESTS, Run, data, execute, preload, said
     (["run", "--fold", "-1", "true"], "microseconds"),
     (["run", "-d", "absent", "true"], "absent: No such file"),
     (["run", "-d", "bad", "true"], "bad:2: there is no event or metric 'secnds'; did you mean"),
+    (["list", "--machine", "absent", "--plan"], "absent: No such file"),
+    (["list", "--machine", "bad"], "bad:2: expected KEY: VALUE"),
     (["report"], "needs one folder"),
     (["report", "--format", "xml", "."], "not one of text, json, csv"),
     (["report", ".", "--top"], "needs a value"),

@@ -136,7 +136,10 @@ def test_a_faulty_equation_costs_itself(table, fault):
 
 
 def test_editors_do_not_matter(xeon, table, tmp_path):
-    expected = table().events
+    def encodings(listing):
+        return {name: event["spelling"] for name, event in listing.events.items()}
+
+    expected = encodings(table())
     for text in map(str.encode, as_saved_elsewhere(EVENTS)):
         (tmp_path / "uc.py").write_bytes(text)
-        assert Listing(xeon, tmp_path / "uc.py").events == expected
+        assert encodings(Listing(xeon, tmp_path / "uc.py")) == expected

@@ -14,6 +14,9 @@ static void for_each_sample(void (*check)(const char *name, const char *text))
     folder_list(SEEDS, &names);
     assert_true(names.count >= 8);
     vector_each (name, &names) {
+        if (text_starts_with(*name, "counts.")) /* holds no definitions */
+            continue;
+
         char *path = mem_printf(SEEDS "/%s", *name), *text = file_read_text(path, 1 << 16, &error);
 
         check(*name, text);
