@@ -204,36 +204,59 @@ static void explain_gaps(struct sheet *sheet, const double *values)
     list_free(&constants);
 }
 
-static void print_json(const struct evaluation *evaluation, const double *values)
+/* By place: below 1, perf scaled a count up from that share of the time. */
+static double *find_coverages(const struct evaluation *evaluation)
 {
     const struct sheet *sheet = &evaluation->wishes->sheet;
-    json_t *metrics = json_object(), *partial = json_array();
+    double *coverages = mem_array(sheet_places(sheet), sizeof *coverages);
+
+    for (size_t place = 0; place < sheet_places(sheet); place++)
+        coverages[place] = 1;
+    for (size_t i = 0; i < sheet->entries.count; i++) {
+        const struct stat_total *total = find_total(evaluation, sheet->entries.items[i].name);
+
+        if (total)
+            coverages[SHEET_BUILTINS + i] -= total->missed;
+    }
+    sheet_take_least(sheet, coverages);
+    return coverages;
+}
+
+static void print_json(const struct evaluation *evaluation, const double *values,
+                       const double *coverages)
+{
+    const struct sheet *sheet = &evaluation->wishes->sheet;
+    json_t *metrics = json_object(), *partial = json_array(), *estimated = json_object();
 
     for (size_t i = 0; i < sheet->entries.count; i++) {
         const struct sheet_entry *entry = &sheet->entries.items[i];
 
         if (!entry->hidden)
             json_put(metrics, entry->name, real_or_null(values[SHEET_BUILTINS + i]));
+        if (!entry->hidden && !isnan(values[SHEET_BUILTINS + i]) &&
+            coverages[SHEET_BUILTINS + i] < 1)
+            json_put(estimated, entry->name, json_real(coverages[SHEET_BUILTINS + i]));
         if (!entry->hidden && entry->partial)
             json_array_append_new(partial, text_or_null(entry->name));
     }
 
     json_t *result =
-        json_pack("{sisososo}", "schema", 1, "seconds", real_or_null(evaluation->seconds),
-                  "metrics", metrics, "partial", partial);
+        json_pack("{sisosososo}", "schema", 1, "seconds", real_or_null(evaluation->seconds),
+                  "metrics", metrics, "partial", partial, "estimated", estimated);
 
     json_write(stdout, result);
     putchar('\n');
     json_decref(result);
 }
 
-static void print_line(const struct sheet_entry *entry, double value)
+static void print_line(const struct sheet_entry *entry, double value, double coverage)
 {
-    char *line = isnan(value)
-                     ? mem_printf("%14s  %s", "-", entry->name)
-                     : mem_printf("%14.7g  %s%s%s%s%s", value, entry->name,
-                                  entry->is.unit ? " [" : "", entry->is.unit ? entry->is.unit : "",
-                                  entry->is.unit ? "]" : "", entry->partial ? " (partial)" : "");
+    char *line =
+        isnan(value)
+            ? mem_printf("%14s  %s", "-", entry->name)
+            : mem_printf("%14.7g  %s%s%s%s%s%s", value, entry->name, entry->is.unit ? " [" : "",
+                         entry->is.unit ? entry->is.unit : "", entry->is.unit ? "]" : "",
+                         entry->partial ? " (partial)" : "", coverage < 1 ? " (estimated)" : "");
 
     text_make_printable(line);
     puts(line);
@@ -263,11 +286,16 @@ static int evaluate(struct evaluation *evaluation, struct definitions_request *r
                                                 : compute(evaluation, evaluation->seconds);
 
     explain_gaps(sheet, values);
+
+    double *coverages = find_coverages(evaluation);
+
     if (evaluation->json)
-        print_json(evaluation, values);
+        print_json(evaluation, values, coverages);
     for (size_t i = 0; i < sheet->entries.count && !evaluation->json; i++)
         if (!sheet->entries.items[i].hidden)
-            print_line(&sheet->entries.items[i], values[SHEET_BUILTINS + i]);
+            print_line(&sheet->entries.items[i], values[SHEET_BUILTINS + i],
+                       coverages[SHEET_BUILTINS + i]);
+    free(coverages);
     free(values);
     return 0;
 }

@@ -21,7 +21,7 @@ struct cell {
     bool timed, of_boxes;
     bool missed;   /* a row was due to count, and did not */
     unsigned rows; /* that did */
-    double count, running_ns;
+    double count, running_ns, missed_share;
 };
 
 struct reader {
@@ -98,6 +98,7 @@ static void add_row(struct reader *reader, struct stat_row *row)
         return;
     }
     cell->rows++;
+    cell->missed_share = fmax(cell->missed_share, 1 - row->percent / 100);
     cell->count += row->value * counts_per_unit(row);
     cell->running_ns += row->running_ns;
 }
@@ -109,6 +110,7 @@ static void add_cell(struct stat_total *total, const struct cell *cell, double i
     if (cell->missed && (cell->of_boxes || !cell->rows))
         total->count = NAN;
     if (cell->rows) {
+        total->missed = fmax(total->missed, cell->missed_share);
         total->count += cell->count / repeats;
         total->running_ns += cell->running_ns / repeats;
         total->instances += cell->rows / repeats / intervals;
@@ -126,7 +128,7 @@ static void add_up(const struct reader *reader)
             add_cell(&counts->totals.items[cell->event], cell, max_of(intervals, 1));
     vector_each (total, &counts->totals)
         if (total->instances == 0 || isnan(total->count))
-            *total = (struct stat_total){NAN, NAN, NAN};
+            *total = (struct stat_total){NAN, NAN, NAN, 0};
 
     const struct stat_total *duration = stat_counts_find(counts, DURATION);
 
@@ -189,9 +191,9 @@ void stat_counts_add_eqn_names(struct stat_counts *counts)
         struct stat_total *total = &counts->totals.items[number];
 
         if (adds && number >= printed)
-            *total =
-                (struct stat_total){total->count + part.count, total->running_ns + part.running_ns,
-                                    total->instances + part.instances};
+            *total = (struct stat_total){
+                total->count + part.count, total->running_ns + part.running_ns,
+                total->instances + part.instances, fmax(total->missed, part.missed)};
         else if (!adds && !(total->instances > 0))
             *total = part;
     }

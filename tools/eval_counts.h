@@ -8,6 +8,7 @@
 struct stat_total {
     double count, running_ns;
     double instances; /* in one interval */
+    double missed;    /* the largest share of a row's time for which perf had to scale up */
 };
 
 /* Zeroed, it is empty. */

@@ -155,7 +155,7 @@ static json_t *describe_lists(const struct query *query, enum definition_kind ki
     vector_each (set, &query->wishes->catalog.of_kind[kind].all) {
         bool available = has_available_member(&query->wishes->sheet, set);
 
-        if ((available || query->all) &&
+        if (!set->hidden && (available || query->all) &&
             (mentions(query, set->name) || mentions(query, set->is.about)))
             json_array_append_new(array, json_pack("{sosbsoso}", "name", text_or_null(set->name),
                                                    "available", available, "about",

@@ -1,5 +1,6 @@
 /* Every definition that has been loaded: the built-in ones, then the user's. A later definition
- * of a name replaces an earlier one. */
+ * takes over a name. Definitions that were loaded before it keep the one that they were written
+ * for, which stays under a longer name: vendors' files disagree on what an event's name means. */
 #pragma once
 
 #include <stdbool.h>
@@ -26,6 +27,8 @@ struct definition {
     string_list members;
     struct description is;
     bool built_in;
+    unsigned origin;   /* 0 for the built-in catalog, and then one for each of the user's paths */
+    uint32_t shadowed; /* one more than the number of the definition whose name it took */
 
     /* A helper: it is reported only when asked for by name. */
     bool hidden;
@@ -52,6 +55,7 @@ struct catalog {
     struct definitions of_kind[DEFINITION_KINDS];
     struct intern files;
     const char *last_file;
+    unsigned origin; /* of what is being defined */
 };
 
 /* Returns a blank definition of that name, valid until the next one of its kind is made. */
@@ -60,7 +64,11 @@ struct definition *catalog_define(struct catalog *catalog, enum definition_kind 
 const struct definition *catalog_find(const struct catalog *catalog, enum definition_kind kind,
                                       const char *name);
 
-/* Defines a constant, whose formula is `text`. */
+/* What the name means within the definition `user`, or with NULL to the person at the keyboard. */
+const struct definition *catalog_resolve(const struct catalog *catalog, enum definition_kind kind,
+                                         const char *name, const struct definition *user);
+
+/* Defines a constant, whose formula is `text`, for all that already use the name too. */
 struct definition *catalog_define_constant(struct catalog *catalog, const char *name,
                                            const char *text, const char *file, unsigned line);
 void catalog_suggest(const struct catalog *catalog, enum definition_kind kind,

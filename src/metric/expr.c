@@ -98,6 +98,11 @@ struct result {
     bool lacks_input;
 };
 
+static bool is_undefined(struct result result)
+{
+    return isnan(result.value) && !result.lacks_input;
+}
+
 static struct result apply(const struct expr_node *node, const struct result *results)
 {
     struct result a = results[node->operands[0]];
@@ -105,8 +110,12 @@ static struct result apply(const struct expr_node *node, const struct result *re
 
     if (node->op == EXPR_CHOOSE)
         return isnan(b.value) ? b : b.value != 0 ? a : results[node->operands[2]];
-    if (node->op == EXPR_OR_ZERO && isnan(a.value) && !a.lacks_input)
+    if (node->op == EXPR_OR_ZERO && is_undefined(a))
         return (struct result){0, false};
+
+    /* A sum may leave out what was not counted, which is marked, but not what is undefined. */
+    if (node->op == EXPR_SUM && (is_undefined(a) || is_undefined(b)))
+        return (struct result){NAN, false};
 
     double value = expr_apply(node->op, a.value, b.value);
 

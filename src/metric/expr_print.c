@@ -87,7 +87,7 @@ static struct piece print_operation(enum expr_op op, struct piece *a, struct pie
     return (struct piece){mem_concat(function->spelling, "(", a->text, ", ", b->text, ")"), ATOM};
 }
 
-static char *print(const struct expr *expr)
+char *expr_print(const struct expr *expr)
 {
     struct piece *pieces = mem_array(expr->nodes.count, sizeof *pieces);
     char number[NUMBER_TEXT_SIZE], *text = NULL;
@@ -121,7 +121,7 @@ char *expr_translate(const struct grammar *grammar, void *context, const char *t
     if (expr_parse_as(&expr, grammar, context, text, error) != 0)
         return NULL;
 
-    char *formula = print(&expr);
+    char *formula = expr_print(&expr);
 
     expr_free(&expr);
     return formula;

@@ -35,6 +35,8 @@ extern const struct grammar native_grammar;
 int expr_parse_as(struct expr *expr, const struct grammar *grammar, void *context, const char *text,
                   struct error *error);
 
+char *expr_print(const struct expr *expr);
+
 /* Returns the formula in our syntax, or NULL. */
 char *expr_translate(const struct grammar *grammar, void *context, const char *text,
                      struct error *error);

@@ -126,8 +126,11 @@ static void load_path(struct loader *loader, const char *path)
 
 void load_paths(struct loader *loader, const string_list *paths)
 {
-    vector_each (path, paths)
+    vector_each (path, paths) {
+        loader->catalog->origin++;
         load_path(loader, *path);
+    }
+    loader->catalog->origin++;
     for (size_t i = 0; i < COUNT_OF(dialects); i++)
         if (dialects[i]->finish)
             dialects[i]->finish(loader);

@@ -3,7 +3,9 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/memory.h"
 #include "base/number.h"
+#include "metric/grammar.h"
 
 /* The definitions that are being expanded, innermost first. */
 struct trail {
@@ -88,6 +90,31 @@ static int add_constant(const struct selection *selection, const char *name, str
 static int add_metric(const struct selection *selection, const struct definition *metric,
                       const struct trail *outer, struct error *error);
 
+/* Makes a name say what it means within `user`, where a sheet would take it for something else.
+ * Returns whether it had to. */
+static bool bind_name(const struct catalog *catalog, const struct definition *user,
+                      struct expr_name *name)
+{
+    bool may_be_metric = name->kind != EXPR_NAME_EVENT;
+    const struct definition *meant =
+        may_be_metric ? catalog_resolve(catalog, DEFINITION_METRIC, name->text, user) : NULL;
+    bool is_taken = may_be_metric && !meant && catalog_find(catalog, DEFINITION_METRIC, name->text);
+    struct expr_name bound = {name->text, meant ? EXPR_NAME_VALUE : EXPR_NAME_EVENT};
+
+    if (!meant && name->kind != EXPR_NAME_VALUE)
+        meant = catalog_resolve(catalog, DEFINITION_EVENT, name->text, user);
+    if (meant)
+        bound.text = (char *)meant->name;
+    if (is_taken && (name->kind == EXPR_NAME_VALUE || platform_constant_exists(name->text)))
+        bound = (struct expr_name){"unknown", EXPR_NAME_TEXT};
+    if (!is_taken && strcmp(bound.text, name->text) == 0)
+        return false;
+    bound.text = mem_string(bound.text);
+    free(name->text);
+    *name = bound;
+    return true;
+}
+
 static int add_operand(const struct selection *selection, const struct expr_name *name,
                        const struct trail *trail, struct error *error)
 {
@@ -95,6 +122,8 @@ static int add_operand(const struct selection *selection, const struct expr_name
     const struct definition *metric =
         catalog_find(selection->catalog, DEFINITION_METRIC, name->text);
 
+    if (name->kind == EXPR_NAME_TEXT)
+        return 0;
     if (name->kind != EXPR_NAME_EVENT && metric)
         return add_metric(selection, metric, trail, error) < 0 ? -1 : 0;
     if (name->kind != EXPR_NAME_EVENT && sheet_builtin_place(name->text) >= 0)
@@ -115,6 +144,7 @@ static int add_metric(const struct selection *selection, const struct definition
 {
     struct trail trail = extend_trail(outer, metric);
     int number = sheet_find(selection->sheet, SHEET_METRIC, metric->name), result = 0;
+    bool rewritten = false;
     struct expr expr;
 
     if (number >= 0)
@@ -123,20 +153,24 @@ static int add_metric(const struct selection *selection, const struct definition
         return -1;
     if (expr_parse(&expr, metric->text, error) != 0)
         return error_prefix(error, "%s:%u", metric->file, metric->line);
-    for (size_t i = 0; i < expr.names.count && result == 0; i++)
+    for (size_t i = 0; i < expr.names.count && result == 0; i++) {
+        rewritten |= bind_name(selection->catalog, metric, &expr.names.items[i]);
         result = add_operand(selection, &expr.names.items[i], &trail, error);
-    expr_free(&expr);
+    }
 
     const struct sheet_entry entry = {
         .kind = SHEET_METRIC,
         .name = (char *)metric->name,
         .is = metric->is,
         .is_constant = metric->is_constant,
-        .formula = metric->text,
+        .formula = rewritten ? expr_print(&expr) : mem_string(metric->text),
         .hidden = true,
     };
 
-    return result == 0 ? sheet_add(selection->sheet, &entry, error) : -1;
+    number = result == 0 ? sheet_add(selection->sheet, &entry, error) : -1;
+    free(entry.formula);
+    expr_free(&expr);
+    return number;
 }
 
 static void show(const struct selection *selection, int number, bool optional,
@@ -190,24 +224,26 @@ static void refuse_name(const struct selection *selection, const char *name,
 static void show_name(const struct selection *selection, const char *name,
                       const struct trail *outer, struct intern *expanded)
 {
-    const struct definition *set = catalog_find(selection->catalog, DEFINITION_SET, name);
-    const struct definition *metric = catalog_find(selection->catalog, DEFINITION_METRIC, name);
+    const struct catalog *catalog = selection->catalog;
+    const struct definition *user = outer ? outer->definition : NULL;
+    const struct definition *set = catalog_resolve(catalog, DEFINITION_SET, name, user);
+    const struct definition *metric = catalog_resolve(catalog, DEFINITION_METRIC, name, user);
     struct trail trail = extend_trail(outer, set);
     struct error error;
 
     /* A set may bear the name of one of its metrics. */
-    if (metric && (!set || (outer && outer->definition == set))) {
+    if (metric && (!set || user == set)) {
         show_metric(selection, metric, false);
-    } else if (!set && outer && outer->definition->lenient) {
+    } else if (!set && user && user->lenient) {
         show_event(selection, name, true);
     } else if (!set) {
         refuse_name(selection, name, outer);
     } else if (check_trail(&trail, &error) != 0) {
         list_add_once(selection->mistakes, "%s", error.text);
-    } else if (intern_find_text(expanded, name) == INTERN_NONE) {
+    } else if (intern_find_text(expanded, set->name) == INTERN_NONE) {
         vector_each (member, &set->members)
             show_name(selection, *member, &trail, expanded);
-        intern_add_text(expanded, name);
+        intern_add_text(expanded, set->name);
     }
 }
 

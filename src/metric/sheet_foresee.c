@@ -1,5 +1,6 @@
 /* What a sheet's metrics come to, given which of its events can be counted. */
 #include <math.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "metric/sheet.h"
@@ -19,7 +20,7 @@ static char *find_reason(const struct sheet *sheet, const struct sheet_entry *me
     for (size_t name = 0; name < metric->expr.names.count; name++) {
         const struct sheet_entry *input = input_of(sheet, metric, name);
 
-        if (input && input->reason)
+        if (input && input->reason && strcmp(input->reason, SHEET_NOT_NEEDED) != 0)
             return mem_string(input->reason);
     }
     return metric->is_constant ? mem_printf("%s has no value; give it with --const %s=VALUE",
@@ -56,19 +57,32 @@ void sheet_foresee(struct sheet *sheet)
     foresee(sheet, false);
 }
 
+static void mark_needed(struct sheet *sheet, bool *needed)
+{
+    for (size_t i = sheet->entries.count; i--;) {
+        const struct sheet_entry *entry = &sheet->entries.items[i];
+
+        needed[i] |= !entry->hidden;
+        for (size_t name = 0; needed[i] && name < entry->expr.names.count; name++)
+            if (input_of(sheet, entry, name))
+                needed[input_of(sheet, entry, name) - sheet->entries.items] = true;
+    }
+}
+
+/* What a formula needs can depend on whether a constant gets its value, so both ways are kept. */
 void sheet_prune(struct sheet *sheet)
 {
     bool *needed = mem_array(sheet->entries.count, sizeof *needed);
 
     foresee(sheet, true);
-    for (size_t i = sheet->entries.count; i--;) {
+    vector_each (entry, &sheet->entries)
+        entry->hidden |= entry->optional && entry->reason;
+    mark_needed(sheet, needed);
+    foresee(sheet, false);
+    mark_needed(sheet, needed);
+    for (size_t i = 0; i < sheet->entries.count; i++) {
         struct sheet_entry *entry = &sheet->entries.items[i];
 
-        entry->hidden |= entry->optional && entry->reason;
-        needed[i] |= !entry->hidden;
-        for (size_t name = 0; needed[i] && name < entry->expr.names.count; name++)
-            if (input_of(sheet, entry, name))
-                needed[input_of(sheet, entry, name) - sheet->entries.items] = true;
         if (entry->kind != SHEET_EVENT)
             continue;
         entry->hidden = !needed[i];

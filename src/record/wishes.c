@@ -24,6 +24,14 @@ static int check_event(void *source, const char *name, struct suggestion *neares
     }
 }
 
+static bool is_named_somewhere(const struct catalog *catalog, const char *name)
+{
+    vector_each (metric, &catalog->of_kind[DEFINITION_METRIC].all)
+        if (strstr(metric->text, name))
+            return true;
+    return platform_constant_exists(name);
+}
+
 static void define_constants(struct wishes *wishes)
 {
     vector_each (constant, &wishes->settings->constants) {
@@ -31,7 +39,15 @@ static void define_constants(struct wishes *wishes)
         const char *number;
         char *name = settings_split_constant(*constant, &number, &ignored);
 
-        if (name)
+        const struct definition *metric =
+            name ? catalog_find(&wishes->catalog, DEFINITION_METRIC, name) : NULL;
+
+        if (name && (sheet_builtin_place(name) >= 0 || (metric && !metric->hidden)))
+            list_add_once(wishes->loader.mistakes, "--const: '%s' is measured, and no constant",
+                          name);
+        else if (name && !metric && !is_named_somewhere(&wishes->catalog, name))
+            list_add_once(&wishes->loader.warnings, "--const: no definition uses '%s'", name);
+        else if (name)
             catalog_define_constant(&wishes->catalog, name, number, "--const", 1);
         free(name);
     }

@@ -95,3 +95,10 @@ def test_pmu_events_scale_their_metrics(tmp_path):
     counts = counts_file(tmp_path, {"STALL_BACKEND": 25, "CPU_CYCLES": 200, "INST_RETIRED": 300})
     metrics = evaluate(data("linux_pmu_events/arm64/arm/neoverse-n1"), counts)
     assert (metrics["backend_stalled_cycles"], metrics["ipc"]) == (12.5, 1.5)
+
+
+def test_scaled_counts_give_estimates(rate, tmp_path):
+    counts = write(tmp_path / "c", "12,,e,5,25.00,,\n" + DURATION)
+    result = json.loads(execute(COMMAND, "eval", "-d", rate, "--format", "json", counts).out)
+    assert result["estimated"] == {"count": 0.25, "rate": 0.25, "share": 0.25}
+    assert execute(COMMAND, "eval", "-d", rate, counts).out.count("(estimated)") == 3

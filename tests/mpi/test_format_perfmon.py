@@ -75,7 +75,7 @@ def test_another_processors_file_is_not_counted(tmp_path, cpu):
 
 def test_refusals_say_what_to_do(tmp_path):
     described = machine(tmp_path, "GenuineIntel-6-1-0")
-    assert "newer copy" in refusal(described, data("perfmon"))
+    assert "newer copy" in Listing(described, data("perfmon")).warnings[0]
     assert "_metrics_perf.json" in refusal(described,
                                            data("perfmon/HSX/metrics/haswellx_metrics.json"))
 

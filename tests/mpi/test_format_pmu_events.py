@@ -5,7 +5,7 @@ import pytest
 
 from evaluation import as_saved_elsewhere
 from harness import data
-from vendor_tables import PLAIN, Listing, code, machine, number, refusal
+from vendor_tables import PLAIN, Listing, code, machine, number
 
 N1, N2 = "0x00000000410fd0c0", "0x00000000410fd490"
 ZEN = {3: "AuthenticAMD-25-1-1", 4: "AuthenticAMD-25-11-1", 5: "AuthenticAMD-26-2-0"}
@@ -109,9 +109,9 @@ def test_an_event_that_would_read_zero_on_arm_is_unavailable(tmp_path):
         assert "its file" in Listing(described, root / other).events[event]["reason"]
 
 
-def test_an_unknown_processor_is_refused(tmp_path):
+def test_an_unknown_processor_is_named_in_a_warning(tmp_path):
     described = machine(tmp_path, "AuthenticAMD-99-1-0")
-    assert "AuthenticAMD-99-1-0" in refusal(described, data("linux_pmu_events"))
+    assert "AuthenticAMD-99-1-0" in Listing(described, data("linux_pmu_events")).warnings[0]
 
 
 SAMPLE = [

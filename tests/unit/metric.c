@@ -60,6 +60,7 @@ TEST(formulas_follow_arithmetic)
         {__LINE__, "first(lost, unknown, \"a\", 1)", 6},
         {__LINE__, "sum(a, lost, 1)", 7},
         {__LINE__, "sum(lost, lost)", NAN},
+        {__LINE__, "sum(a, 1 / 0)", NAN},
         {__LINE__, "known(a) + 2 * known(lost)", 1},
     };
     struct error error;
@@ -165,6 +166,7 @@ TEST(definitions_become_a_sheet)
         {__LINE__, "set s = t, a\nset t = b\na = 1\nb = a", "s", "a b"},
         {__LINE__, "set a = a b\na = 1\nb = 2", "a", "a b"},
         {__LINE__, "set = 1", NULL, "set"},
+        {__LINE__, "const k = unknown\nm = first(k * e1, e2)", NULL, "(k) e1 e2 m"},
         {__LINE__, "m = first(e1, e2)", NULL, "e1 (e2) m"},
         {__LINE__, "const k = 0\nm = e1 if k else e2", NULL, "(e1) (k) e2 m"},
         {__LINE__, "const k = unknown\nm = k * e1\nn = unknown * e2", NULL, "(k) e1 m (e2) (n)"},

@@ -121,10 +121,10 @@ void mapfile_refuse(struct loader *loader, const char *folder)
 {
     const char *cpu = loader->platform->cpu;
 
-    loader_mistake(loader, folder, 0,
-                   "it has no events for this processor (%s); get a newer copy, or add a line to "
-                   "mapfile.csv",
-                   cpu ? cpu : "unidentified");
+    loader_warn(loader, folder, 0,
+                "it has no events for this processor (%s); get a newer copy, or add a line to "
+                "mapfile.csv",
+                cpu ? cpu : "unidentified");
 }
 
 void mapfile_free(struct mapfile *mapfile)
