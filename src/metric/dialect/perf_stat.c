@@ -1,5 +1,6 @@
 #include "metric/dialect/perf_stat.h"
 
+#include <limits.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -42,10 +43,15 @@ int perf_stat_check_name(const char *name, struct error *error)
 /* Each term takes a character, and each level of nesting one of these. Few formulas come near. */
 static bool is_surely_small(const char *formula)
 {
+    static const bool nests[UCHAR_MAX + 1] = {
+        ['('] = true, ['+'] = true, ['-'] = true, ['*'] = true, ['/'] = true,
+        ['^'] = true, ['<'] = true, ['>'] = true, ['='] = true};
     size_t levels = 0;
 
-    for (const char *at = formula; (at = strpbrk(at, "(+-*/^<>= ")); at++)
-        levels += *at != ' ' || text_starts_with(at, " if ");
+    for (const char *at = formula; *at; at++)
+        levels += nests[(unsigned char)*at];
+    for (const char *at = formula; (at = strstr(at, " if ")); at++)
+        levels++;
     return strlen(formula) < EXPR_MAX_NODES && levels < EXPR_MAX_NESTING - 1;
 }
 

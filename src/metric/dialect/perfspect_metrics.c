@@ -47,9 +47,9 @@ static bool is_constant(const char *name)
 static char *rate_of(struct reader *reader, const char *event)
 {
     char *count = perf_stat_operand(event);
-    char *rate =
-        mem_printf("%s%s / seconds", count,
-                   strcmp(event, "cstate_core/c6-residency/") ? "" : " * {CONST_THREAD_COUNT}");
+    char *rate = mem_concat(
+        count, strcmp(event, "cstate_core/c6-residency/") ? "" : " * {CONST_THREAD_COUNT}",
+        " / seconds");
 
     if (!reader->undeclared && intern_count(reader->declared) &&
         intern_find_text(reader->declared, event) == INTERN_NONE)
