@@ -257,17 +257,19 @@ static int parse_operand(struct parser *parser)
     return grammar->read_operand ? expected(parser, "an operand") : parse_native_name(parser);
 }
 
-/* The character after `spelling` at `at`, or NULL. */
-static const char *match_spelling(const char *at, const char *spelling)
+/* How many characters `spelling` takes at the start of `text`; 0 if it is not there. */
+static size_t match_spelling(const char *text, const char *spelling)
 {
+    const char *at = text;
+
     for (; *spelling; spelling++) {
         if (*spelling == ' ')
             while (text_is_space(*at))
                 at++;
         else if (*at++ != *spelling)
-            return NULL;
+            return 0;
     }
-    return at;
+    return at - text;
 }
 
 static const struct infix *accept_infix(struct parser *parser, int binding)
@@ -277,12 +279,12 @@ static const struct infix *accept_infix(struct parser *parser, int binding)
     if (!next || next == ')' || next == ',')
         return NULL;
     for (const struct infix *infix = parser->grammar->infixes; infix->spelling; infix++) {
-        const char *end = match_spelling(parser->at, infix->spelling);
+        size_t length = match_spelling(parser->at, infix->spelling);
 
-        if (end && infix->binding < binding)
+        if (length && infix->binding < binding)
             break;
-        if (end) {
-            parser->at = end;
+        if (length) {
+            parser->at += length;
             return infix;
         }
     }
