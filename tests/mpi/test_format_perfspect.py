@@ -123,6 +123,16 @@ def test_a_cloud_machine_drops_what_it_cannot_count_and_says_why(tmp_path):
     assert events["UNC_CHA_CLOCKTICKS"]["spelling"].startswith("uncore_cha/event=")
 
 
+@pytest.mark.parametrize("features, kept", [("pebs", 73), ("", 68)])
+def test_a_cloud_machine_keeps_as_many_metrics_as_perfspect_does_for_a_process(
+        tmp_path, features, kept):
+    path = data("perfspect/metrics/GenuineIntel/gnr_nofixedtma.json")
+    described = machine(tmp_path, GNR, f"instructions ref_cycles {features}")
+    metrics = by_name(listing(path, *described)["metrics"])
+    with open(path) as file:
+        assert sum(metrics[entry["name"]]["available"] for entry in json.load(file)) == kept
+
+
 def test_a_named_file_is_not_counted_where_it_would_be_wrong(tmp_path):
     path = data("perfspect/metrics/GenuineIntel/gnr.json")
     events = by_name(listing(path, *machine(tmp_path, GNR))["events"])
