@@ -7,7 +7,7 @@
 #include "base/macros.h"
 #include "base/memory.h"
 #include "base/number.h"
-#include "counter/generic.h"
+#include "counter/event.h"
 #include "counter/plan.h"
 #include "doctor.h"
 
@@ -93,15 +93,7 @@ static void add_known_events(const struct host *host, struct sheet *sheet)
     string_list names = {0};
     struct error ignored;
 
-    generic_names(&names);
-    vector_each (pmu, &host->source.pmus.pmus) {
-        string_list own = {0};
-
-        pmu_event_names(pmu, &own);
-        vector_each (name, &own)
-            list_take(&names, mem_printf("%s/%s/", pmu->name, *name));
-        list_free(&own);
-    }
+    event_kernel_names(&host->source, &names);
     vector_each (name, &names)
         sheet_add(sheet, &(struct sheet_entry){.name = *name}, &ignored);
     list_free(&names);

@@ -3,7 +3,7 @@
 
 #include "base/memory.h"
 #include "commands.h"
-#include "counter/generic.h"
+#include "counter/event.h"
 #include "definitions.h"
 #include "list_print.h"
 
@@ -57,15 +57,7 @@ static void select_everything(struct wishes *wishes)
     vector_each (event, &kinds[DEFINITION_EVENT].all)
         if (!event->hidden)
             add_event(&wishes->sheet, event->name, &event->is);
-    generic_names(&names);
-    vector_each (pmu, &wishes->host.source.pmus.pmus) {
-        string_list own = {0};
-
-        pmu_event_names(pmu, &own);
-        vector_each (name, &own)
-            list_take(&names, mem_printf("%s/%s/", pmu->name, *name));
-        list_free(&own);
-    }
+    event_kernel_names(&wishes->host.source, &names);
     vector_each (name, &names)
         add_event(&wishes->sheet, *name, &(struct description){0});
     list_free(&names);

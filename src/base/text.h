@@ -54,6 +54,13 @@ static inline bool text_is_space(char c)
     return c == ' ' || (c >= '\t' && c <= '\r');
 }
 
+static inline const char *text_skip_space(const char *text)
+{
+    while (text_is_space(*text))
+        text++;
+    return text;
+}
+
 /* Cuts white space off the end, and returns the first character that is not white space. */
 char *text_trim(char *text);
 

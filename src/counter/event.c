@@ -218,6 +218,19 @@ enum event_status event_encode(const struct event_source *source, const char *na
     return status;
 }
 
+void event_kernel_names(const struct event_source *source, string_list *names)
+{
+    generic_names(names);
+    vector_each (pmu, &source->pmus.pmus) {
+        string_list own = {0};
+
+        pmu_event_names(pmu, &own);
+        vector_each (name, &own)
+            list_take(names, mem_printf("%s/%s/", pmu->name, *name));
+        list_free(&own);
+    }
+}
+
 void event_suggest(const struct event_source *source, struct suggestion *suggestion)
 {
     string_list names = {0};

@@ -38,4 +38,7 @@ void event_source_close(struct event_source *source);
 enum event_status event_encode(const struct event_source *source, const char *name,
                                struct event_code *code, struct error *error);
 bool event_takes_core_counter(const struct event_source *source, uint32_t type);
+
+/* Appends the generic names, and each event in sysfs as pmu/name/. */
+void event_kernel_names(const struct event_source *source, string_list *names);
 void event_suggest(const struct event_source *source, struct suggestion *suggestion);

@@ -62,8 +62,7 @@ static int parse_operation(struct parser *parser, int binding);
 
 static char peek(struct parser *parser)
 {
-    while (text_is_space(*parser->at))
-        parser->at++;
+    parser->at = text_skip_space(parser->at);
     return *parser->at;
 }
 
@@ -264,8 +263,7 @@ static size_t match_spelling(const char *text, const char *spelling)
 
     for (; *spelling; spelling++) {
         if (*spelling == ' ')
-            while (text_is_space(*at))
-                at++;
+            at = text_skip_space(at);
         else if (*at++ != *spelling)
             return 0;
     }

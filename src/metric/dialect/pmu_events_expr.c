@@ -225,13 +225,6 @@ static char *is_cpu(const struct platform *platform, const char *id)
     return revision ? mem_printf("{cpu_revision} >= %u", revision) : mem_string("1");
 }
 
-static const char *skip_space(const char *at)
-{
-    while (text_is_space(*at))
-        at++;
-    return at;
-}
-
 static bool takes_a_name(const char *function)
 {
     return strcmp(function, "source_count") == 0 || strcmp(function, "has_event") == 0 ||
@@ -242,11 +235,11 @@ static bool takes_a_name(const char *function)
 static char *call(const struct pmu_events_scope *scope, const char *function, const char **at,
                   struct error *error)
 {
-    *at = skip_space(*at + 1);
+    *at = text_skip_space(*at + 1);
 
     char *argument = read_name(at), *formula = NULL;
 
-    *at = skip_space(*at);
+    *at = text_skip_space(*at);
     if (!argument[0] || **at != ')')
         error_set(error, "%s takes one name", function);
     else if (strcmp(function, "source_count") == 0)
@@ -269,13 +262,13 @@ static int read_operand(void *context, const char **at, char **formula, struct e
         return 0;
 
     char *name = read_name(&end);
-    bool is_call = !is_literal && *skip_space(end) == '(';
+    bool is_call = !is_literal && *text_skip_space(end) == '(';
 
     if (!name[0] || (is_call && !takes_a_name(name))) {
         free(name);
         return 0;
     }
-    *at = is_call ? skip_space(end) : end;
+    *at = is_call ? text_skip_space(end) : end;
     *formula = is_call      ? call(context, name, at, error)
                : is_literal ? literal(name)
                             : name_operand(context, name, error);

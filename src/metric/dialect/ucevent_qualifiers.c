@@ -44,8 +44,7 @@ struct parser {
 
 static char peek(struct parser *parser)
 {
-    while (text_is_space(*parser->at))
-        parser->at++;
+    parser->at = text_skip_space(parser->at);
     return *parser->at;
 }
 
