@@ -88,17 +88,13 @@ static void print_software(const struct host *host)
 
 static void print_hardware(const struct host *host)
 {
-    const struct pmu *core = pmu_find(&host->source.pmus, "cpu");
-    uint64_t config[PMU_CONFIG_WORDS] = {0};
     struct subject subject = {0};
     struct event_code code;
     struct error ignored;
 
     event_encode(&host->source, "instructions", &code, &ignored);
 
-    /* Arm lets a thread read a counter only if the event asked for that. */
-    if (core && pmu_has_term(core, "rdpmc") && pmu_encode(core, "rdpmc", config, &ignored) == 0)
-        code.attr.config1 |= config[1];
+    event_ask_for_user_reads(&host->source, &code);
     if (!open_subject(host, &subject, &code, "user-space read"))
         return;
     print_time("hardware read()", read_group, &subject, "for a group of hardware events");

@@ -50,7 +50,7 @@ static double counts_per_unit(const struct stat_row *row)
 
 static uint32_t add_name(struct stat_counts *counts, const char *event)
 {
-    char *lower = eqn_lower_copy(event);
+    char *lower = text_lower_copy(event);
     uint32_t number = intern_add_text(&counts->names, lower);
 
     vector_extend(&counts->totals, (size_t)number + 1);
@@ -202,7 +202,7 @@ void stat_counts_add_eqn_names(struct stat_counts *counts)
 /* perf adds the modifier u by itself where it may not count the kernel's work. */
 const struct stat_total *stat_counts_find(const struct stat_counts *counts, const char *event)
 {
-    char *lower = eqn_lower_copy(event);
+    char *lower = text_lower_copy(event);
     char *in_user = mem_printf("%s%s", lower, text_ends_with(lower, "/") ? "u" : ":u");
     uint32_t number = intern_find_text(&counts->names, lower);
 

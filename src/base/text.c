@@ -122,6 +122,15 @@ bool text_ends_with(const char *text, const char *suffix)
     return length >= tail && strcmp(text + length - tail, suffix) == 0;
 }
 
+char *text_lower_copy(const char *text)
+{
+    char *lower = mem_copy(text, strlen(text));
+
+    for (char *at = lower; *at; at++)
+        *at = text_lower(*at);
+    return lower;
+}
+
 char *text_trim(char *text)
 {
     size_t length = strlen(text);

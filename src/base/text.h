@@ -54,6 +54,13 @@ static inline bool text_is_space(char c)
     return c == ' ' || (c >= '\t' && c <= '\r');
 }
 
+static inline char text_lower(char c)
+{
+    return (char)(c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c);
+}
+
+char *text_lower_copy(const char *text);
+
 static inline const char *text_skip_space(const char *text)
 {
     while (text_is_space(*text))

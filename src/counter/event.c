@@ -218,6 +218,16 @@ enum event_status event_encode(const struct event_source *source, const char *na
     return status;
 }
 
+void event_ask_for_user_reads(const struct event_source *source, struct event_code *code)
+{
+    const struct pmu *core = pmu_find(&source->pmus, "cpu");
+    uint64_t config[PMU_CONFIG_WORDS] = {0};
+    struct error ignored;
+
+    if (core && pmu_has_term(core, "rdpmc") && pmu_encode(core, "rdpmc", config, &ignored) == 0)
+        code->attr.config1 |= config[1];
+}
+
 void event_kernel_names(const struct event_source *source, string_list *names)
 {
     generic_names(names);

@@ -39,6 +39,9 @@ enum event_status event_encode(const struct event_source *source, const char *na
                                struct event_code *code, struct error *error);
 bool event_takes_core_counter(const struct event_source *source, uint32_t type);
 
+/* Arm lets a thread read a counter only if the event asked for that. */
+void event_ask_for_user_reads(const struct event_source *source, struct event_code *code);
+
 /* Appends the generic names, and each event in sysfs as pmu/name/. */
 void event_kernel_names(const struct event_source *source, string_list *names);
 void event_suggest(const struct event_source *source, struct suggestion *suggestion);

@@ -135,17 +135,6 @@ static int try_alone(const struct plan_options *options, struct event_code *code
     return second_failure;
 }
 
-/* Arm lets a thread read a counter only if the event asked for that. */
-static void ask_for_user_reads(const struct plan_options *options, struct event_code *code)
-{
-    const struct pmu *core = pmu_find(&options->host->source.pmus, "cpu");
-    uint64_t config[PMU_CONFIG_WORDS] = {0};
-    struct error ignored;
-
-    if (core && pmu_has_term(core, "rdpmc") && pmu_encode(core, "rdpmc", config, &ignored) == 0)
-        code->attr.config1 |= config[1];
-}
-
 static int join(struct planner *planner, struct plan_group *group, const struct event_code *code,
                 struct count_place *place)
 {
@@ -248,7 +237,7 @@ static void check_event(const struct plan_options *options, struct sheet_entry *
         entry->reason = mem_string(error.text);
     } else if (standard_place(code).source == COUNT_NONE) {
         if (code->hardware && options->user_reads)
-            ask_for_user_reads(options, code);
+            event_ask_for_user_reads(&options->host->source, code);
         entry->reason = diagnose(options, try_alone(options, code), code);
     } else if (standard_place(code).source == COUNT_CPU_TIME && !entry->is.unit) {
         entry->is.unit = mem_string("ns");

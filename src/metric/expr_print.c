@@ -126,3 +126,15 @@ char *expr_translate(const struct grammar *grammar, void *context, const char *t
     expr_free(&expr);
     return formula;
 }
+
+char *expr_within_limits(char *formula, struct error *error)
+{
+    struct expr expr;
+
+    if (!formula || expr_parse(&expr, formula, error) != 0) {
+        free(formula);
+        return NULL;
+    }
+    expr_free(&expr);
+    return formula;
+}

@@ -41,5 +41,9 @@ char *expr_print(const struct expr *expr);
 char *expr_translate(const struct grammar *grammar, void *context, const char *text,
                      struct error *error);
 
+/* Spelt out, a formula may pass a limit that the original was within. Returns it, or frees it and
+ * returns NULL. NULL stays NULL. */
+char *expr_within_limits(char *formula, struct error *error);
+
 /* Any name as an operand in our syntax: "name", [name] or {name}. */
 char *expr_quote(const char *name, enum expr_name_kind kind);

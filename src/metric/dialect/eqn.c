@@ -102,7 +102,7 @@ static int read_option(struct eqn_scope *scope, char *option, struct options *op
     char *test = option;
 
     for (; text_is_letter(*test); test++)
-        *test = eqn_lower(*test);
+        *test = text_lower(*test);
 
     char *word = mem_copy(option, test - option);
     bool skip = strcmp(word, "skip_if_got") == 0, use = strcmp(word, "use_if_got") == 0;
@@ -334,8 +334,8 @@ static bool recognises(const char *text)
 {
     while (*text) {
         text += strspn(text, " \t\r\n");
-        if (eqn_lower(text[0]) == 'e' && eqn_lower(text[1]) == 'q' && eqn_lower(text[2]) == 'n' &&
-            text[3 + strspn(text + 3, " \t")] == ':')
+        if (text_lower(text[0]) == 'e' && text_lower(text[1]) == 'q' &&
+            text_lower(text[2]) == 'n' && text[3 + strspn(text + 3, " \t")] == ':')
             return true;
         text += strcspn(text, "\r\n");
     }

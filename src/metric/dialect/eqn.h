@@ -50,11 +50,4 @@ void eqn_put_built_in_texts(struct eqn_names *texts, const struct platform *plat
 /* The formula of the built-in number with that name in any case, or NULL. */
 char *eqn_built_in_number(const char *name);
 
-/* ASCII only, whatever the locale. */
-static inline char eqn_lower(char c)
-{
-    return (char)(c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c);
-}
-
-char *eqn_lower_copy(const char *text);
 bool eqn_same(const char *a, const char *b);

@@ -33,10 +33,10 @@ static char *spell_event(const struct eqn_scope *scope, const char *name)
 {
     static const char *const caches[] = {"L1-", "LLC-", "dTLB-", "iTLB-"};
     const char *defined = eqn_names_get(&scope->events, name);
-    char *event = defined ? mem_string(defined) : eqn_lower_copy(name);
+    char *event = defined ? mem_string(defined) : text_lower_copy(name);
 
     for (size_t i = 0; i < COUNT_OF(caches) && !defined; i++) {
-        char *lower = eqn_lower_copy(caches[i]);
+        char *lower = text_lower_copy(caches[i]);
 
         if (text_starts_with(event, lower))
             memcpy(event, caches[i], strlen(lower));
@@ -139,7 +139,7 @@ static bool prepare(char *text)
         }
         closing = (char)(*text == '[' ? ']' : *text == '{' ? '}' : 0);
         divides |= *text == '/';
-        *text = eqn_lower(*text);
+        *text = text_lower(*text);
     }
     return divides;
 }

@@ -6,25 +6,16 @@
 #include "metric/dialect/eqn.h"
 #include "metric/grammar.h"
 
-char *eqn_lower_copy(const char *text)
-{
-    char *copy = mem_string(text);
-
-    for (char *at = copy; *at; at++)
-        *at = eqn_lower(*at);
-    return copy;
-}
-
 bool eqn_same(const char *a, const char *b)
 {
-    for (; *a && eqn_lower(*a) == eqn_lower(*b); a++)
+    for (; *a && text_lower(*a) == text_lower(*b); a++)
         b++;
     return !*a && !*b;
 }
 
 void eqn_names_put(struct eqn_names *names, const char *key, const char *text)
 {
-    char *lower = eqn_lower_copy(key);
+    char *lower = text_lower_copy(key);
     uint32_t number = intern_add_text(&names->keys, lower);
 
     vector_extend(&names->texts, (size_t)number + 1);
@@ -35,7 +26,7 @@ void eqn_names_put(struct eqn_names *names, const char *key, const char *text)
 
 const char *eqn_names_get(const struct eqn_names *names, const char *key)
 {
-    char *lower = eqn_lower_copy(key);
+    char *lower = text_lower_copy(key);
     uint32_t number = intern_find_text(&names->keys, lower);
 
     free(lower);
@@ -58,7 +49,7 @@ static bool is_numbered(const char *name, const char *before, const char *after)
 
 const char *eqn_rename(const char *event, bool *adds)
 {
-    char *lower = eqn_lower_copy(event);
+    char *lower = text_lower_copy(event);
     const char *sum = is_numbered(lower, "unc", "_read_write")          ? "uncx_read_write"
                       : is_numbered(lower, "qpi_data_bandwidth_tx", "") ? "qpi_data_bandwidth_txx"
                                                                         : NULL;

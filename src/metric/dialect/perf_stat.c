@@ -57,14 +57,5 @@ static bool is_surely_small(const char *formula)
 
 char *perf_stat_check_size(char *formula, struct error *error)
 {
-    struct expr expr;
-
-    if (!formula || is_surely_small(formula))
-        return formula;
-    if (expr_parse(&expr, formula, error) != 0) {
-        free(formula);
-        return NULL;
-    }
-    expr_free(&expr);
-    return formula;
+    return formula && is_surely_small(formula) ? formula : expr_within_limits(formula, error);
 }

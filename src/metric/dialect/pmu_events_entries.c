@@ -56,7 +56,7 @@ static int keep_standard(void *context, json_t *entry, unsigned line, struct err
     if (!name)
         return error_set(error, "expected an EventName or a MetricName");
 
-    char *lower = pmu_terms_lower(name);
+    char *lower = text_lower_copy(name);
 
     json_object_set(reader->standard, lower, entry);
     free(lower);
@@ -75,7 +75,7 @@ static json_t *find_standard(struct reader *reader, const char *name)
         list_free(&paths);
     }
 
-    char *lower = pmu_terms_lower(name);
+    char *lower = text_lower_copy(name);
     json_t *standard = json_object_get(reader->standard, lower);
 
     free(lower);

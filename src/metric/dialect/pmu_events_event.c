@@ -158,7 +158,7 @@ static void require_listing(const struct platform *platform, const json_t *entry
         return;
     if (code && (code & ~(uint64_t)EXTENDED) < COMMON && code != CHAIN && code != PMU_OVFS &&
         code != PMU_HOVFS)
-        list_take(terms, pmu_terms_lower(json_text(entry, "EventName")));
+        list_take(terms, text_lower_copy(json_text(entry, "EventName")));
 }
 
 char *pmu_events_name(const json_t *entry, const char *key)

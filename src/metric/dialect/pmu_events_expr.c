@@ -42,7 +42,7 @@ static char *key_of(const struct pmu_events_scope *scope, const char *name, bool
 {
     char *whole =
         mem_printf("%s%s", same_cores && is_for_small_cores(scope) ? "cpu_atom." : "", name);
-    char *key = pmu_terms_lower(whole);
+    char *key = text_lower_copy(whole);
 
     free(whole);
     return key;
@@ -159,7 +159,7 @@ static char *literal(const char *name)
         {"smt_on", "{threads_per_core} > 1"},
         {"core_wide", "{threads_per_core} == 1"}, /* a thread's counts leave out its sibling */
     };
-    char *lower = pmu_terms_lower(name), *formula = NULL;
+    char *lower = text_lower_copy(name), *formula = NULL;
 
     for (size_t i = 0; i < COUNT_OF(meanings) && !formula; i++)
         if (strcmp(lower, meanings[i][0]) == 0)

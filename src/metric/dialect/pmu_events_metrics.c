@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/number.h"
 #include "metric/dialect/pmu_events.h"
+#include "metric/grammar.h"
 
 static void free_metric(struct pmu_events_metric *metric)
 {
@@ -30,7 +31,7 @@ int pmu_events_keep_metric(struct pmu_events_metrics *metrics, json_t *entry, co
     metric.name = pmu_events_name(entry, "MetricName");
     metric.path = mem_string(path);
 
-    char *lower = pmu_terms_lower(metric.name);
+    char *lower = text_lower_copy(metric.name);
     uint32_t number = intern_add_text(&metrics->names, lower);
 
     metrics->repeats += number < metrics->all.count;
@@ -63,7 +64,6 @@ static int define_metric(struct pmu_events_scope *scope, struct error *error)
     const struct pmu_events_metric *metric = scope->metric;
     char factor[NUMBER_TEXT_SIZE];
     char *formula = pmu_events_translate(scope, json_text(metric->entry, "MetricExpr"), error);
-    struct expr expr;
 
     if (formula && metric->scale != 1) {
         char *scaled = mem_printf("%s * (%s)", number_format(metric->scale, factor), formula);
@@ -71,12 +71,9 @@ static int define_metric(struct pmu_events_scope *scope, struct error *error)
         free(formula);
         formula = scaled;
     }
-    /* Spelt out, a formula may pass a limit that the original was within. */
-    if (!formula || expr_parse(&expr, formula, error) != 0) {
-        free(formula);
+    formula = expr_within_limits(formula, error);
+    if (!formula)
         return -1;
-    }
-    expr_free(&expr);
 
     struct definition *definition =
         loader_define(scope->loader, DEFINITION_METRIC, metric->name, metric->path, metric->line);
@@ -94,7 +91,7 @@ static json_t *index_events(const struct catalog *catalog)
     json_t *events = json_object();
 
     vector_each (event, &catalog->of_kind[DEFINITION_EVENT].all) {
-        char *lower = pmu_terms_lower(event->name);
+        char *lower = text_lower_copy(event->name);
 
         if (!event->built_in && !event->hidden)
             json_object_set_new_nocheck(events, lower, json_string_nocheck(event->name));

@@ -46,16 +46,6 @@ char *pmu_terms_spell(const char *pmu, string_list *terms)
     return spelling;
 }
 
-char *pmu_terms_lower(const char *text)
-{
-    char *lower = mem_copy(text, strlen(text));
-
-    for (char *at = lower; *at; at++)
-        if (*at >= 'A' && *at <= 'Z')
-            *at = (char)(*at - 'A' + 'a');
-    return lower;
-}
-
 char *pmu_terms_pmu(const struct platform *platform, const char *unit)
 {
     static const char *const irregular[][2] = {
@@ -66,7 +56,7 @@ char *pmu_terms_pmu(const struct platform *platform, const char *unit)
     };
     static const char *const own_names[] = {"cpu",     "arm", "amd_",    "uncore_",
                                             "cstate_", "msr", "software"};
-    char *copy = pmu_terms_lower(unit ? unit : "cpu"), *lower = text_trim(copy);
+    char *copy = text_lower_copy(unit ? unit : "cpu"), *lower = text_trim(copy);
     char *feature = mem_printf("pmu:%s", lower), *pmu = NULL;
     bool is_own_name = platform_has(platform, feature);
 

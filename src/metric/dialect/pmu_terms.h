@@ -22,7 +22,6 @@ bool pmu_terms_is_uncore(const char *spelling);
 
 /* Whether the text is short, not empty, and only of letters, digits, '_' and `others`. */
 bool pmu_terms_is_word(const char *text, const char *others);
-char *pmu_terms_lower(const char *text);
 
 /* A bit for each counter in a list such as "0-3" or "0,2,3"; 0 for any other text. */
 uint64_t pmu_terms_counters(const char *list);

@@ -230,19 +230,6 @@ static const struct grammar grammar = {
     .read_operand = read_operand,
 };
 
-/* Each division has become a call, so a formula may now nest too deep. Takes it over. */
-static char *within_limits(char *formula, struct error *error)
-{
-    struct expr expr;
-
-    if (!formula || expr_parse(&expr, formula, error) != 0) {
-        free(formula);
-        return NULL;
-    }
-    expr_free(&expr);
-    return formula;
-}
-
 char *ucevent_translate(const struct ucevent_scope *scope, const char *text, struct error *error)
 {
     char *plain = mem_array(strlen(text) + 1, strlen("+0.5,")), *formula = NULL;
@@ -256,7 +243,7 @@ char *ucevent_translate(const struct ucevent_scope *scope, const char *text, str
             ucevent_qualifiers_inherit(&term->qualifiers,
                                        &equation.terms.items[term->outer].qualifiers);
     if (result == 0)
-        formula = within_limits(expr_translate(&grammar, &equation, plain, error), error);
+        formula = expr_within_limits(expr_translate(&grammar, &equation, plain, error), error);
     vector_each (term, &equation.terms)
         free(term->name);
     vector_free(&equation.terms);
