@@ -3,8 +3,7 @@ ACLOCAL_AMFLAGS = -I .build-aux
 AM_CPPFLAGS = -D_GNU_SOURCE -include config.h -I$(srcdir)/src -I$(srcdir)/plugin \
     -DBINDIR='"$(bindir)"' -DLIBDIR='"$(libdir)"' -DPKGLIBDIR='"$(pkglibdir)"' \
     -DPKGDATADIR='"$(pkgdatadir)"' -DSYSCONFDIR='"$(sysconfdir)"' \
-    -DRECORDER_FILE='"recorder-openmpi.so"' \
-    $(ZLIB_CFLAGS) $(HWLOC_CFLAGS) $(LIBDW_CFLAGS) $(JANSSON_CFLAGS) $(OTF2_CFLAGS) $(MPI_CFLAGS) \
+    $(ZLIB_CFLAGS) $(HWLOC_CFLAGS) $(LIBDW_CFLAGS) $(JANSSON_CFLAGS) $(OTF2_CFLAGS) \
     $(CMOCKA_CFLAGS)
 
 # Hidden, because a preloaded name can displace one of the application's.
@@ -293,11 +292,13 @@ ranktrace_LDADD = libafter.la
 
 # A program of its own, so that `ranktrace` needs no MPI library.
 ranktrace_merge_mpi_SOURCES = tools/arguments.c tools/merge.c tools/merge_mpi.c
+ranktrace_merge_mpi_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CFLAGS)
 ranktrace_merge_mpi_LDADD = libafter.la $(MPI_LIBS)
 
 lib_LTLIBRARIES = libranktrace.la
 libranktrace_la_SOURCES = \
     plugin/preload/bind.c \
+    plugin/preload/choice.c plugin/preload/choice.h \
     plugin/preload/entries.c plugin/preload/entries.h \
     plugin/preload/entries_aarch64.h \
     plugin/preload/entries_x86_64.h \
@@ -308,8 +309,7 @@ libranktrace_la_SOURCES = \
 libranktrace_la_LIBADD = libbase.la
 libranktrace_la_LDFLAGS = $(LOADED_LDFLAGS)
 
-pkglib_LTLIBRARIES = recorder-openmpi.la
-recorder_openmpi_la_SOURCES = \
+recorder_sources = \
     plugin/mpi/bytes.h \
     plugin/mpi/call.c plugin/mpi/call.h \
     plugin/mpi/collective.c plugin/mpi/collective.h \
@@ -325,22 +325,15 @@ recorder_openmpi_la_SOURCES = \
     plugin/mpi/transfer.c plugin/mpi/transfer.h \
     plugin/mpi/workers.c plugin/mpi/workers.h \
     plugin/mpi/wrappers.h
-nodist_recorder_openmpi_la_SOURCES = wrappers.c
-recorder_openmpi_la_CFLAGS = $(AM_CFLAGS) -fexceptions
-recorder_openmpi_la_LIBADD = libinside.la $(MPI_LIBS)
-recorder_openmpi_la_LDFLAGS = $(LOADED_LDFLAGS)
 
-BUILT_SOURCES = functions.def
-GENERATOR = plugin/mpi/wrappers.awk plugin/mpi/functions.table
-GENERATE = $(AWK) -f $(srcdir)/plugin/mpi/wrappers.awk -v output=$$output \
-    $(srcdir)/plugin/mpi/functions.table mpi.i > $@.tmp && mv $@.tmp $@
-
-mpi.i: config.status
-	$(AM_V_GEN)echo '#include <mpi.h>' | $(CC) -E $(CPPFLAGS) $(MPI_CFLAGS) -x c -o $@ -
-functions.def: $(GENERATOR) mpi.i
-	$(AM_V_GEN)output=list; $(GENERATE)
-wrappers.c: $(GENERATOR) mpi.i
-	$(AM_V_GEN)output=source; $(GENERATE)
+# The recorders, one for each MPI. Automake leaves an optional include to make.
+@RECORDER_FACTS@
+-include $(srcdir)/plugin/mpi/recorders.mk
+BUILT_SOURCES = entries.def
+all-local: all-recorders
+install-exec-local: install-recorders
+mostlyclean-local:
+	rm -rf recorders
 
 include_HEADERS = plugin/preload/ranktrace.h plugin/preload/ranktrace.f90
 pkgconfigdir = $(libdir)/pkgconfig
@@ -394,8 +387,10 @@ install-exec-hook:
 uninstall-hook:
 	rm -f '$(DESTDIR)$(libdir)/libranktrace.so' '$(DESTDIR)$(pkglibdir)'/*.so
 
-EXTRA_DIST = LICENSE README.md $(GENERATOR) tools/quickstart tools/demo/stencil.c
-CLEANFILES = mpi.i functions.def wrappers.c
+EXTRA_DIST = LICENSE README.md tools/quickstart tools/demo/stencil.c $(recorder_sources) \
+    plugin/mpi/functions.table plugin/mpi/recorders.mk plugin/mpi/wrappers.awk \
+    plugin/preload/entries.awk
+CLEANFILES = entries.def
 
 include src/export/html/Makefile.inc
 include plugin/slurm/Makefile.inc

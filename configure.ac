@@ -62,26 +62,8 @@ AS_IF([test "x$with_papi" = xyes && test "x$have_papi" != xyes],
       [AC_MSG_ERROR([papi.h is missing; install it (libpapi-dev on Debian), or name its folder in CPPFLAGS])])
 AM_CONDITIONAL([HAVE_PAPI], [test "x$have_papi" = xyes])
 
-AC_ARG_VAR([MPICC], [the mpicc of the Open MPI to trace])
-AC_ARG_VAR([MPI_CFLAGS], [compiler flags for MPI, instead of asking MPICC])
-AC_ARG_VAR([MPI_LIBS], [linker flags for MPI, instead of asking MPICC])
-AS_IF([test -z "$MPI_LIBS"], [
-    AC_PATH_PROGS([MPICC], [mpicc])
-    AS_IF([test -n "$MPICC" && MPI_LIBS=$($MPICC --showme:link 2>/dev/null)], [],
-          [AC_MSG_ERROR([Open MPI is missing; install it (libopenmpi-dev on Debian), or set MPICC to its mpicc])])
-    MPI_CFLAGS=$($MPICC --showme:compile | sed 's/^-I/-isystem /; s/ -I/ -isystem /g')])
-
-dnl The preloaded library compares this with the MPI that a process has loaded.
-AC_MSG_CHECKING([for the soname of the MPI library])
-saved_CPPFLAGS=$CPPFLAGS saved_LIBS=$LIBS
-CPPFLAGS="$CPPFLAGS $MPI_CFLAGS" LIBS="$MPI_LIBS $LIBS"
-AC_LINK_IFELSE([AC_LANG_PROGRAM([[#include <mpi.h>]], [[return PMPI_Init(0, 0);]])],
-    [mpi_soname=$($OBJDUMP -p conftest$EXEEXT | $AWK '/NEEDED +libmpi/ { print $NF; exit }')])
-CPPFLAGS=$saved_CPPFLAGS LIBS=$saved_LIBS
-AC_MSG_RESULT([${mpi_soname:-none}])
-AS_IF([test -z "$mpi_soname"],
-      [AC_MSG_ERROR([cannot link a program with a shared MPI library; see config.log])])
-AC_DEFINE_UNQUOTED([MPI_SONAME], ["$mpi_soname"], [The MPI library that the recorder is for.])
+m4_include([plugin/mpi/mpi.m4])
+RT_FIND_MPIS
 
 dnl The plugin takes Slurm's functions from the program that loads it, so it links with none.
 AC_ARG_WITH([slurm], [AS_HELP_STRING([--with-slurm@<:@=PREFIX@:>@],

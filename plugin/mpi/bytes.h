@@ -33,18 +33,28 @@ struct blocks {
     enum { BLOCKS_ALIKE, BLOCKS_COUNTED, BLOCKS_TYPED } form;
     MPI_Count count;
     MPI_Datatype type;
-    const int *counts;
+    const void *counts;
+    bool large; /* those are MPI_Count, not int */
     const MPI_Datatype *types;
 };
 
 #define EACH(n, of) (&(const struct blocks){.form = BLOCKS_ALIKE, .count = (n), .type = (of)})
-#define COUNTS(n, of) (&(const struct blocks){.form = BLOCKS_COUNTED, .counts = (n), .type = (of)})
-#define TYPES(n, of) (&(const struct blocks){.form = BLOCKS_TYPED, .counts = (n), .types = (of)})
+#define COUNTS(n, of) (&(const struct blocks){.form = BLOCKS_COUNTED, ARRAY(n), .type = (of)})
+#define TYPES(n, of) (&(const struct blocks){.form = BLOCKS_TYPED, ARRAY(n), .types = (of)})
+#define ARRAY(n) .counts = (n), .large = sizeof *(n) > sizeof(int)
 #define NOTHING EACH(0, MPI_DATATYPE_NULL)
+
+static inline MPI_Count block_count(const struct blocks *blocks, int peer)
+{
+    if (blocks->form == BLOCKS_ALIKE)
+        return blocks->count;
+    return blocks->large ? ((const MPI_Count *)blocks->counts)[peer]
+                         : ((const int *)blocks->counts)[peer];
+}
 
 static inline uint64_t block_bytes(const struct blocks *blocks, int peer)
 {
-    return bytes_of(blocks->form == BLOCKS_ALIKE ? blocks->count : blocks->counts[peer],
+    return bytes_of(block_count(blocks, peer),
                     blocks->form == BLOCKS_TYPED ? blocks->types[peer] : blocks->type);
 }
 
@@ -59,6 +69,6 @@ static inline uint64_t blocks_bytes(const struct blocks *blocks, int peers)
         if (blocks->form == BLOCKS_TYPED)
             bytes += block_bytes(blocks, peer);
         else
-            count += blocks->counts[peer];
+            count += block_count(blocks, peer);
     return bytes + bytes_of(count, blocks->type);
 }

@@ -14,13 +14,20 @@ struct real_functions real;
 
 int ranktrace_attach(const struct handoff *handoff)
 {
-    if (strcmp(handoff->version, PACKAGE_VERSION) != 0 ||
-        handoff->function_count != sizeof real / sizeof(void *))
+    void *found[sizeof real / sizeof(void *)];
+
+    if (strcmp(handoff->version, PACKAGE_VERSION) != 0)
         return -1;
-    memcpy(&real, handoff->real, sizeof real);
-    memcpy(handoff->wrappers, wrappers, sizeof real);
-    *handoff->c_pcontrol = (void *)wrap_c_Pcontrol;
     session.handoff = *handoff;
+    for (size_t i = 0; i < COUNT_OF(found); i++)
+        found[i] = handoff->find(wrappers[i].function->name);
+    memcpy(&real, found, sizeof real);
+
+    /* Fortran comes through PMPI_Pcontrol with a level and nothing more, and by a tail call, so the
+     * name is all that tells it from C. */
+    for (size_t i = 0; i < COUNT_OF(found); i++)
+        handoff->divert(wrappers[i].function->name, wrappers[i].code,
+                        wrappers[i].function == &function_Pcontrol ? wrap_c_Pcontrol : NULL);
     return 0;
 }
 

@@ -10,7 +10,7 @@
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 
 struct real_functions {
-#define FUNCTION(number, name) __typeof__(PMPI_##name) *name;
+#define FUNCTION(name) __typeof__(PMPI_##name) *name;
 #include "functions.def"
 #undef FUNCTION
 };
@@ -18,9 +18,14 @@ struct real_functions {
 #pragma GCC visibility push(hidden)
 
 extern struct real_functions real;
-extern void *const wrappers[];
 
-#define FUNCTION(number, name) extern const struct function function_##name;
+/* In the order of `real`. */
+extern const struct wrapper {
+    const struct function *function;
+    void *code;
+} wrappers[];
+
+#define FUNCTION(name) extern const struct function function_##name;
 #include "functions.def"
 #undef FUNCTION
 

@@ -2,7 +2,7 @@
 #
 #   awk -f wrappers.awk -v output=list|source functions.table PREPROCESSED_MPI_H
 #
-# `list` writes one FUNCTION(number, name) for each wrapped function, and `source` the wrappers.
+# `list` writes one FUNCTION(name) for each wrapped function, and `source` the wrappers.
 
 function trim(text) {
     sub(/^[ \t]+/, "", text)
@@ -28,7 +28,9 @@ function read_rule(    columns, patterns, count, i) {
     }
 }
 
+# A large-count function has its plain twin's rule.
 function find_rule(name,    i) {
+    sub(/_c$/, "", name)
     for (i = 1; i <= rules; i++)
         if (name ~ rule_pattern[i])
             return i
@@ -59,8 +61,8 @@ function read_declaration(text,    name, list) {
     sub(/\).*/, "", list)
     if (name in parameters || name ~ /^[A-Z_0-9]+$/ || rule_role[find_rule(name)] == "skip")
         return
-    if (substr(text, 1, index(text, "MPI_" name)) !~ /(^| )int +M$/)
-        fail("MPI_" name " does not return int; skip it in the table")
+    if (substr(text, 1, index(text, "MPI_" name)) !~ /(^| )int +M$/) # a conversion
+        return
     names[functions++] = name
     parameters[name] = trim(list)
 }
@@ -144,9 +146,9 @@ function write_source(    i, rule) {
         if (rule_steps[rule] != "by_hand")
             write_wrapper(names[i], rule_steps[rule])
     }
-    print "void *const wrappers[] = {"
+    print "const struct wrapper wrappers[] = {"
     for (i = 0; i < functions; i++)
-        printf "    (void *)wrap_%s,\n", names[i]
+        printf "    {&function_%s, (void *)wrap_%s},\n", names[i], names[i]
     print "};"
 }
 
@@ -179,5 +181,5 @@ END {
         write_source()
     else
         for (i = 0; i < functions; i++)
-            printf "FUNCTION(%d, %s)\n", i, names[i]
+            printf "FUNCTION(%s)\n", names[i]
 }

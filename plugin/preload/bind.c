@@ -12,6 +12,7 @@
 #include "base/launcher.h"
 #include "base/memory.h"
 #include "base/site.h"
+#include "preload/choice.h"
 #include "preload/entries.h"
 #include "preload/library.h"
 #include "preload/regions.h"
@@ -21,19 +22,13 @@ enum { MPI_ERR_OTHER = 16 };
 
 __thread struct thread_slots ranktrace_thread;
 
-/* Each name without its first letter is the MPI_ one. */
-static const char profiling_names[FUNCTION_COUNT][36] = {
-#define FUNCTION(number, name) "PMPI_" #name,
-#include "functions.def"
-#undef FUNCTION
-};
-
 static pthread_mutex_t binding = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 static bool was_called;
+static void *mpi; /* a handle for dlsym */
 
 static const char *slot_name(size_t slot)
 {
-    return profiling_names[slot / 2] + (slot % 2 == 0);
+    return entries[slot / 2].profiling_name + (slot % 2 == 0);
 }
 
 static void fill_slot(size_t slot, void *target)
@@ -48,60 +43,59 @@ static bool is_switched_off(void)
     return mode && strcmp(mode, "off") == 0;
 }
 
-static bool is_admitted(void *unused)
+static void *find_real(const char *name)
 {
-    (void)unused;
-    return site_admits_program();
-}
+    const struct entry *entry = entry_find(name);
 
-static bool attach_recorder(void *handoff)
-{
-    char *path = install_path(INSTALL_LIB, INSTALL_RECORDERS, RECORDER_FILE);
-    void *recorder = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-    __typeof__(ranktrace_attach) *attach = recorder ? dlsym(recorder, "ranktrace_attach") : NULL;
-    bool attached = attach && attach(handoff) == 0;
-
-    if (!attached && launcher_is_first_on_node())
-        say("cannot load the recorder (%s); the job runs untraced. Install ranktrace again",
-            attach ? "it is of another build" : dlerror());
-    free(path);
-    return attached;
+    return entry ? dlsym(mpi, entry->profiling_name) : NULL;
 }
 
 /* If another PMPI tool follows us in LD_PRELOAD, the MPI_ name goes to that tool. It comes back
  * through the PMPI_ name, so both tools see the call. */
-static void start_recorder(void *library)
+static void divert(const char *name, void *wrapper, void *from_c)
 {
-    static void *real[FUNCTION_COUNT], *wrappers[FUNCTION_COUNT], *c_pcontrol;
-    struct handoff handoff = {PACKAGE_VERSION,   FUNCTION_COUNT,   real, wrappers, &c_pcontrol,
-                              regions_take_over, threads_take_over};
+    void *real = find_real(name), *next = dlsym(mpi, name);
 
-    for (size_t i = 0; i < FUNCTION_COUNT; i++)
-        real[i] = dlsym(library, profiling_names[i]);
-    if (!mem_guard(attach_recorder, &handoff))
+    if (!real)
         return;
-    for (size_t i = 0; i < FUNCTION_COUNT; i++) {
-        void *next = dlsym(library, slot_name(2 * i));
-        bool is_tool =
-            next && next != real[i] && strcmp(library_file(next), library_file(real[i])) != 0;
 
-        if (real[i]) {
-            fill_slot(2 * i, is_tool ? next : i == FUNCTION_Pcontrol ? c_pcontrol : wrappers[i]);
-            fill_slot(2 * i + 1, wrappers[i]);
-        }
-    }
+    size_t slot = 2 * (size_t)(entry_find(name) - entries);
+    bool is_tool = next && next != real && strcmp(library_file(next), library_file(real)) != 0;
+
+    fill_slot(slot, is_tool ? next : from_c ? from_c : wrapper);
+    fill_slot(slot + 1, wrapper);
 }
 
-static void meet_library(void *library)
+static void attach_recorder(const char *file)
 {
-    if (is_switched_off() || !mem_guard(is_admitted, NULL))
-        return;
-    if (library_fits_recorder(library))
-        start_recorder(library);
+    static const struct handoff handoff = {PACKAGE_VERSION, find_real, divert, regions_take_over,
+                                           threads_take_over};
+    char *path = install_path(INSTALL_LIB, INSTALL_RECORDERS, file);
+    void *recorder = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    __typeof__(ranktrace_attach) *attach = recorder ? dlsym(recorder, "ranktrace_attach") : NULL;
+
+    if ((!attach || attach(&handoff) != 0) && launcher_is_first_on_node())
+        say("cannot load the recorder (%s); the job runs untraced. Install ranktrace again, with "
+            "this MPI's mpicc",
+            attach ? "it is of another build" : dlerror());
+    free(path);
+}
+
+static bool meet_library(void *unused)
+{
+    (void)unused;
+    if (is_switched_off() || !site_admits_program())
+        return false;
+
+    const char *file = choice_of_recorder(mpi);
+
+    if (file)
+        attach_recorder(file);
     else if (launcher_is_first_rank())
-        say("this program's MPI is %s, but ranktrace was built for " MPI_SONAME "; the job runs "
-            "untraced. Build ranktrace with that MPI's mpicc",
-            library_file(dlsym(library, "MPI_Init")));
+        say("this program's MPI is %s, but ranktrace was built for%s; the job runs untraced. "
+            "Build ranktrace with that MPI's mpicc in --with-mpi",
+            library_file(dlsym(mpi, "MPI_Init")), choice_sonames);
+    return file;
 }
 
 static int missing_function(void)
@@ -121,7 +115,8 @@ static void *bind_slot(size_t slot)
     if (!was_called) {
         was_called = true;
         unbound = entry_slots[slot];
-        meet_library(library);
+        mpi = library;
+        mem_guard(meet_library, NULL);
     }
     if (entry_slots[slot] == unbound) /* nothing is recorded: pass the call on */
         fill_slot(slot, dlsym(library, slot_name(slot)));

@@ -27,13 +27,11 @@ typedef int thread_hook(thread_creator *create, pthread_t *thread, const pthread
 
 struct handoff {
     const char *version;
-    size_t function_count;
-    void *const *real; /* the MPI library's PMPI_ functions, in the order of functions.def */
-    void **wrappers;   /* the recorder fills these in */
 
-    /* And this one, for the MPI_ name alone. Fortran comes through PMPI_Pcontrol with a level and
-     * nothing more, and by a tail call, so the name is all that tells it from C. */
-    void **c_pcontrol;
+    /* These take a function's MPI_ name. The first gives the MPI library's own code, or NULL. The
+     * second sends calls to a wrapper; those by the MPI_ name go to `from_c`, if it is not NULL. */
+    void *(*find)(const char *name);
+    void (*divert)(const char *name, void *wrapper, void *from_c);
 
     /* For when recording starts. Calls `replay` for each user region that this thread has open,
      * and sends later ones to the other two. */

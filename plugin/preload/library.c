@@ -52,11 +52,3 @@ bool library_find(const char *symbol, void **handle)
             dlclose(*handle);
     }
 }
-
-/* The reference to it is kept: the slots point into it from now on. */
-bool library_fits_recorder(void *handle)
-{
-    void *wanted = dlopen(MPI_SONAME, RTLD_LAZY | RTLD_NOLOAD);
-
-    return wanted && dlsym(wanted, "PMPI_Init") == dlsym(handle, "PMPI_Init");
-}

@@ -6,8 +6,5 @@
 /* A handle for dlsym. Returns false if no loaded object defines `symbol`. */
 bool library_find(const char *symbol, void **handle);
 
-/* Whether the handle leads to the library that the recorder was built for. */
-bool library_fits_recorder(void *handle);
-
 /* The file that holds `address`, or "". */
 const char *library_file(const void *address);

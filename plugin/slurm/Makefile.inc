@@ -14,7 +14,7 @@ libafter_la_SOURCES += \
 ranktrace_SOURCES += tools/site.c
 
 if HAVE_SLURM
-pkglib_LTLIBRARIES += spank-ranktrace.la
+pkglib_LTLIBRARIES = spank-ranktrace.la
 spank_ranktrace_la_SOURCES = \
     plugin/slurm/controller.c plugin/slurm/controller.h \
     plugin/slurm/describe.c plugin/slurm/describe.h \

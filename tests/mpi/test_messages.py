@@ -126,8 +126,8 @@ UNWRAPPED = re.compile(
     r"|Get_(address|count|elements.*|.*version|processor_name)|(Comm|Type|Win|File)_get_.*"
     r"|(Comm|Group)_(rank|size|compare|remote_size|test_inter|translate_ranks)|Info_get.*"
     r"|Cart(_coords|_get|_rank|_shift|dim_get)|Graph(_get|dims_get)|.*raph_neighbors.*"
-    r"|Type_(size.*|match_size)|Pack.*_size|Win_shared_query"
-    r"|Address|Errhandler_(create|get|set)|Type_(extent|hindexed|hvector|lb|ub|struct))")
+    r"|Type_(size.*|match_size)|Pack.*_size|Win_shared_query|Status_get_.*|.*_(to|from)int|Abi_.*"
+    r"|Address|Errhandler_(create|get|set)|Type_(extent|hindexed|hvector|lb|ub|struct))(_c)?")
 
 
 def exports(library):
@@ -140,7 +140,9 @@ def test_everything_but_local_queries_is_wrapped(build):
     theirs = {name[1:] for name in exports(libmpi) if name.startswith("PMPI_")}
     ours = exports(LIBRARY)
     assert [name for name in theirs - ours if not UNWRAPPED.fullmatch(name)] == []
-    wrapped = ours & theirs
+    wrapped = {name for name in ours if name.startswith("MPI_")}
+    recorders = list(LIBRARY.parent.glob("ranktrace/recorder-*.so"))
+    assert wrapped <= theirs or len(recorders) > 1
     assert ours - wrapped - {"P" + name for name in wrapped} == \
         {"ranktrace_region_begin", "ranktrace_region_end", "ranktrace_thread", "pthread_create"}
-    assert exports(LIBRARY.parent / "ranktrace/recorder-openmpi.so") == {"ranktrace_attach"}
+    assert all(exports(recorder) == {"ranktrace_attach"} for recorder in recorders)
