@@ -149,7 +149,26 @@ void rank_ranges_add(rank_ranges *ranges, uint32_t rank)
         vector_push(ranges, (struct rank_range){.first = rank, .count = 1});
 }
 
-static void encode_ranges(const rank_ranges *ranges, byte_buffer *out)
+uint32_t rank_ranges_count(const rank_ranges *ranges)
+{
+    uint32_t count = 0;
+
+    vector_each (range, ranges)
+        count += range->count;
+    return count;
+}
+
+uint32_t rank_ranges_at(const rank_ranges *ranges, uint32_t index)
+{
+    vector_each (range, ranges) {
+        if (index < range->count)
+            return range->first + index * (uint32_t)range->stride;
+        index -= range->count;
+    }
+    return UINT32_MAX;
+}
+
+void rank_ranges_encode(const rank_ranges *ranges, byte_buffer *out)
 {
     put_number(out, ranges->count);
     vector_each (range, ranges) {
@@ -159,7 +178,7 @@ static void encode_ranges(const rank_ranges *ranges, byte_buffer *out)
     }
 }
 
-static void decode_ranges(rank_ranges *ranges, uint32_t world_size, struct decoder *in)
+void rank_ranges_decode(rank_ranges *ranges, uint32_t world_size, struct decoder *in)
 {
     uint64_t members = 0;
 
@@ -183,8 +202,8 @@ void comm_info_encode(const struct comm_info *comm, byte_buffer *out)
     put_number(out, comm->number);
     put_number(out, (uint32_t)(comm->parent + 1));
     put_number(out, comm->tag);
-    encode_ranges(&comm->members, out);
-    encode_ranges(&comm->remote_members, out);
+    rank_ranges_encode(&comm->members, out);
+    rank_ranges_encode(&comm->remote_members, out);
     put_string(out, comm->name);
 }
 
@@ -193,8 +212,8 @@ bool comm_info_decode(struct comm_info *comm, uint32_t world_size, struct decode
     *comm = (struct comm_info){.number = get_below(in, COMM_NONE)};
     comm->parent = get_below(in, (uint64_t)comm->number + 1) - 1;
     comm->tag = get_below(in, ANY_32_BITS);
-    decode_ranges(&comm->members, world_size, in);
-    decode_ranges(&comm->remote_members, world_size, in);
+    rank_ranges_decode(&comm->members, world_size, in);
+    rank_ranges_decode(&comm->remote_members, world_size, in);
     comm->name = get_string(in);
     return !in->failed && comm->members.count;
 }

@@ -62,6 +62,10 @@ void comm_info_free(struct comm_info *comm);
 
 /* Appends a rank. The same sequence always gives the same ranges. */
 void rank_ranges_add(rank_ranges *ranges, uint32_t rank);
+uint32_t rank_ranges_count(const rank_ranges *ranges);
+uint32_t rank_ranges_at(const rank_ranges *ranges, uint32_t index); /* UINT32_MAX beyond the end */
+void rank_ranges_encode(const rank_ranges *ranges, byte_buffer *out);
+void rank_ranges_decode(rank_ranges *ranges, uint32_t world_size, struct decoder *in);
 
 void topology_encode(const struct topology *topology, byte_buffer *out);
 bool topology_decode(struct topology *topology, struct decoder *in);

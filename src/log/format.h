@@ -2,13 +2,14 @@
  * little-endian. Values are never renumbered, and structures never change within a version. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "counter/layout.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "structures are stored as they are");
 
-enum { LOG_VERSION = 2 };
+enum { LOG_VERSION = 3 };
 
 /* Files of chunks: a rank's log, and a run's symbols. */
 
@@ -32,6 +33,7 @@ enum chunk_type {
     CHUNK_TOPOLOGY = 9,
     CHUNK_SYMBOL = 10,
     CHUNK_INLINED = 11, /* after the symbols: where their code was inlined */
+    CHUNK_RESOURCE = 12,
 
     /* In a node's log. */
     CHUNK_NODE = 32,
@@ -89,6 +91,10 @@ enum record_op {
     OP_COLLECTIVE_POSTED = 15, /* request */
     OP_COLLECTIVE = 16,        /* kind, communicator, root + 3, sent, received */
     OP_COLLECTIVE_DONE = 17,   /* the same, and request */
+
+    /* Details that start with twice their action, plus 1 if they end with a request. */
+    OP_WINDOW = 18, /* window, peer + 1, and bytes sent and received if the action has them */
+    OP_FILE = 19,   /* file, flags, an offset if they say so, bytes asked for, result + 1 */
 
     /* Details with an envelope: the fields that the low bits name, bytes, and for the last two
      * the request. */
@@ -149,6 +155,61 @@ struct collective {
     int32_t root;
     uint64_t sent, received;
 };
+
+enum window_action {
+    WINDOW_PUT,
+    WINDOW_ACCUMULATE,
+    WINDOW_FETCH, /* and accumulate */
+    WINDOW_COMPARE_AND_SWAP,
+    WINDOW_GET,
+    WINDOW_REQUEST_DONE,
+    WINDOW_CREATE,
+    WINDOW_FREE,
+    WINDOW_FENCE,
+    WINDOW_POST, /* the peer of these two is a group */
+    WINDOW_START,
+    WINDOW_COMPLETE,
+    WINDOW_WAIT,
+    WINDOW_LOCK_EXCLUSIVE,
+    WINDOW_LOCK_SHARED,
+    WINDOW_UNLOCK,
+    WINDOW_FLUSH,
+    WINDOW_FLUSH_LOCAL,
+    WINDOW_SYNC,
+    WINDOW_MISSED, /* a call that may have completed transfers is not in the records */
+    WINDOW_ACTIONS,
+};
+
+#define PEER_ALL UINT32_MAX
+
+static inline bool window_action_sends(enum window_action action)
+{
+    return action <= WINDOW_COMPARE_AND_SWAP;
+}
+
+static inline bool window_action_receives(enum window_action action)
+{
+    return action >= WINDOW_FETCH && action <= WINDOW_GET;
+}
+
+enum file_action {
+    FILE_READ,
+    FILE_WRITE,
+    FILE_SYNC,
+    FILE_REQUEST_DONE, /* also the end of a split collective */
+    FILE_REQUEST_CANCELLED,
+    FILE_OPEN,
+    FILE_CLOSE,
+    FILE_DELETE, /* of a path */
+    FILE_SEEK_FROM_START,
+    FILE_SEEK_FROM_HERE,
+    FILE_SEEK_FROM_END,
+    FILE_ACTIONS,
+};
+
+enum access_flag { ACCESS_COLLECTIVE = 1, ACCESS_HAS_OFFSET = 2 };
+
+#define RESULT_UNKNOWN UINT64_MAX
 
 enum function_role {
     ROLE_OTHER,

@@ -166,6 +166,37 @@ static void read_message(struct step_reader *reader, unsigned op, struct detail 
         detail->request = get_request(reader);
 }
 
+static void read_window(struct decoder *in, struct detail *detail)
+{
+    detail->peer = (uint32_t)get_number(in) - 1;
+    detail->sent = window_action_sends(detail->action) ? get_number(in) : 0;
+    detail->received = window_action_receives(detail->action) ? get_number(in) : 0;
+}
+
+static void read_file(struct decoder *in, struct detail *detail)
+{
+    detail->flags = (uint32_t)get_number(in);
+    detail->offset = detail->flags & ACCESS_HAS_OFFSET ? (int64_t)unzigzag(get_number(in)) : 0;
+    *(detail->action == FILE_WRITE ? &detail->sent : &detail->received) = get_number(in);
+    detail->result = get_number(in) - 1;
+}
+
+__attribute__((noinline)) static void read_access(struct step_reader *reader, struct detail *detail)
+{
+    struct decoder *in = &reader->in;
+    bool is_of_window = detail->op == OP_WINDOW;
+    uint32_t first = get_below(in, is_of_window ? 2 * WINDOW_ACTIONS : 2 * FILE_ACTIONS);
+
+    detail->action = first >> 1;
+    detail->resource = (uint32_t)get_number(in);
+    if (is_of_window)
+        read_window(in, detail);
+    else
+        read_file(in, detail);
+    if (first & 1)
+        detail->request = get_request(reader);
+}
+
 static void read_detail(struct step_reader *reader, unsigned op)
 {
     struct step *step = &reader->step;
@@ -192,6 +223,8 @@ static void read_detail(struct step_reader *reader, unsigned op)
         detail->received = get_number(in);
         if (op == OP_COLLECTIVE_DONE)
             detail->request = get_request(reader);
+    } else if (op == OP_WINDOW || op == OP_FILE) {
+        read_access(reader, detail);
     } else {
         in->failed = true;
     }

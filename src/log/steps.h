@@ -8,12 +8,25 @@ enum step_kind { STEP_CALL, STEP_BEGIN, STEP_END, STEP_STOP };
 /* Something that happened inside a call. `op` says which fields are set. */
 struct detail {
     enum record_op op;
-    uint32_t comm, peer, tag;
+    uint32_t comm, peer;
+    union {
+        uint32_t tag;
+        uint32_t resource; /* the window or file; it may not exist */
+    };
     uint64_t request;
     uint64_t sent, received; /* bytes; a message has one of them */
-    enum collective_kind collective;
-    int32_t root;
-    uint64_t from, to; /* a flush's times */
+    union {
+        struct {
+            enum collective_kind collective;
+            int32_t root;
+            uint64_t from, to; /* a flush's times */
+        };
+        struct {
+            uint32_t action, flags; /* on a window or file */
+            int64_t offset;
+            uint64_t result;
+        };
+    };
 };
 
 /* A gap, and then a call or a mark. Times never go back. */
