@@ -324,6 +324,7 @@ recorder_sources = \
     plugin/mpi/session.c plugin/mpi/session.h \
     plugin/mpi/transfer.c plugin/mpi/transfer.h \
     plugin/mpi/workers.c plugin/mpi/workers.h \
+    plugin/mpi/world.c plugin/mpi/world.h \
     plugin/mpi/wrappers.h
 
 # The recorders, one for each MPI. Automake leaves an optional include to make.

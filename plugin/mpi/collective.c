@@ -1,23 +1,23 @@
 #include "mpi/collective.h"
 
 #include "mpi/comms.h"
-#include "mpi/requests.h"
 
-static void record(struct thread *thread, struct collective collective, const MPI_Request *request)
+static void record(struct thread *thread, struct collective collective, struct posting posting)
 {
-    detail_count_bytes(&thread->recorder, collective.sent, collective.received);
-    if (request)
-        request_post(thread, request,
+    if (posting.place) {
+        request_make(thread, posting,
                      &(struct operation){.kind = REQUEST_COLLECTIVE, .collective = collective});
-    else
-        detail_collective(&thread->recorder, OP_COLLECTIVE, &collective, 0);
+        return;
+    }
+    detail_count_bytes(&thread->recorder, collective.sent, collective.received);
+    detail_collective(&thread->recorder, OP_COLLECTIVE, &collective, 0);
 }
 
 static void record_rootless(struct thread *thread, enum collective_kind kind,
                             const struct comm_facts *facts, uint64_t sent, uint64_t received,
-                            const MPI_Request *request)
+                            struct posting posting)
 {
-    record(thread, (struct collective){kind, facts->number, ROOT_NONE, sent, received}, request);
+    record(thread, (struct collective){kind, facts->number, ROOT_NONE, sent, received}, posting);
 }
 
 /* All the peers' blocks, less the rank's own if that stays in place. */
@@ -32,7 +32,7 @@ static uint64_t all_blocks(const struct blocks *blocks, const struct comm_facts 
 static void record_rooted(struct thread *thread, enum collective_kind kind, bool from_root,
                           const void *buffer, const struct blocks *at_root,
                           const struct blocks *at_member, int root, MPI_Comm comm,
-                          const MPI_Request *request)
+                          struct posting posting)
 {
     const struct comm_facts *facts = comm_facts(thread, comm);
     bool is_root = facts->inter ? root == MPI_ROOT : root == facts->rank;
@@ -49,60 +49,59 @@ static void record_rooted(struct thread *thread, enum collective_kind kind, bool
                .sent = from_root ? as_root : as_member,
                .received = from_root ? as_member : as_root,
            },
-           request);
+           posting);
 }
 
 void collective_without_data(struct thread *thread, enum collective_kind kind, MPI_Comm comm,
-                             const MPI_Request *request)
+                             struct posting posting)
 {
-    record_rootless(thread, kind, comm_facts(thread, comm), 0, 0, request);
+    record_rootless(thread, kind, comm_facts(thread, comm), 0, 0, posting);
 }
 
-void collective_barrier(struct thread *thread, MPI_Comm comm, const MPI_Request *request)
+void collective_barrier(struct thread *thread, MPI_Comm comm, struct posting posting)
 {
-    collective_without_data(thread, COLLECTIVE_BARRIER, comm, request);
+    collective_without_data(thread, COLLECTIVE_BARRIER, comm, posting);
 }
 
 void collective_bcast(struct thread *thread, MPI_Count count, MPI_Datatype type, int root,
-                      MPI_Comm comm, const MPI_Request *request)
+                      MPI_Comm comm, struct posting posting)
 {
     const struct blocks *data = EACH(count, type);
 
-    record_rooted(thread, COLLECTIVE_BCAST, true, NULL, data, data, root, comm, request);
+    record_rooted(thread, COLLECTIVE_BCAST, true, NULL, data, data, root, comm, posting);
 }
 
 void collective_scatter(struct thread *thread, const void *buffer, const struct blocks *out,
-                        const struct blocks *in, int root, MPI_Comm comm,
-                        const MPI_Request *request)
+                        const struct blocks *in, int root, MPI_Comm comm, struct posting posting)
 {
     record_rooted(thread, out->form == BLOCKS_ALIKE ? COLLECTIVE_SCATTER : COLLECTIVE_SCATTERV,
-                  true, buffer, out, in, root, comm, request);
+                  true, buffer, out, in, root, comm, posting);
 }
 
 void collective_gather(struct thread *thread, const void *buffer, const struct blocks *out,
-                       const struct blocks *in, int root, MPI_Comm comm, const MPI_Request *request)
+                       const struct blocks *in, int root, MPI_Comm comm, struct posting posting)
 {
     record_rooted(thread, in->form == BLOCKS_ALIKE ? COLLECTIVE_GATHER : COLLECTIVE_GATHERV, false,
-                  buffer, in, out, root, comm, request);
+                  buffer, in, out, root, comm, posting);
 }
 
 void collective_reduce(struct thread *thread, const void *buffer, const struct blocks *data,
-                       int root, MPI_Comm comm, const MPI_Request *request)
+                       int root, MPI_Comm comm, struct posting posting)
 {
-    record_rooted(thread, COLLECTIVE_REDUCE, false, buffer, data, data, root, comm, request);
+    record_rooted(thread, COLLECTIVE_REDUCE, false, buffer, data, data, root, comm, posting);
 }
 
 void collective_allreduce(struct thread *thread, const void *buffer, const struct blocks *data,
-                          MPI_Comm comm, const MPI_Request *request)
+                          MPI_Comm comm, struct posting posting)
 {
     const struct comm_facts *facts = comm_facts(thread, comm);
     uint64_t bytes = block_bytes(data, 0) * (uint64_t)(facts->peers - (buffer == MPI_IN_PLACE));
 
-    record_rootless(thread, COLLECTIVE_ALLREDUCE, facts, bytes, bytes, request);
+    record_rootless(thread, COLLECTIVE_ALLREDUCE, facts, bytes, bytes, posting);
 }
 
 void collective_allgather(struct thread *thread, const void *buffer, const struct blocks *out,
-                          const struct blocks *in, MPI_Comm comm, const MPI_Request *request)
+                          const struct blocks *in, MPI_Comm comm, struct posting posting)
 {
     const struct comm_facts *facts = comm_facts(thread, comm);
     bool in_place = buffer == MPI_IN_PLACE;
@@ -110,11 +109,11 @@ void collective_allgather(struct thread *thread, const void *buffer, const struc
 
     record_rootless(thread, in->form == BLOCKS_ALIKE ? COLLECTIVE_ALLGATHER : COLLECTIVE_ALLGATHERV,
                     facts, own * (uint64_t)(facts->peers - in_place),
-                    all_blocks(in, facts, in_place), request);
+                    all_blocks(in, facts, in_place), posting);
 }
 
 void collective_alltoall(struct thread *thread, const void *buffer, const struct blocks *out,
-                         const struct blocks *in, MPI_Comm comm, const MPI_Request *request)
+                         const struct blocks *in, MPI_Comm comm, struct posting posting)
 {
     static const enum collective_kind kinds[] = {
         [BLOCKS_ALIKE] = COLLECTIVE_ALLTOALL,
@@ -126,12 +125,12 @@ void collective_alltoall(struct thread *thread, const void *buffer, const struct
     uint64_t received = all_blocks(in, facts, in_place);
 
     record_rootless(thread, kinds[in->form], facts,
-                    in_place ? received : all_blocks(out, facts, false), received, request);
+                    in_place ? received : all_blocks(out, facts, false), received, posting);
 }
 
 /* The counts are for the rank's own group, also on an intercommunicator. */
 void collective_reduce_scatter(struct thread *thread, const void *buffer, const struct blocks *data,
-                               MPI_Comm comm, const MPI_Request *request)
+                               MPI_Comm comm, struct posting posting)
 {
     const struct comm_facts *facts = comm_facts(thread, comm);
     bool in_place = buffer == MPI_IN_PLACE;
@@ -141,16 +140,16 @@ void collective_reduce_scatter(struct thread *thread, const void *buffer, const 
                     data->form == BLOCKS_ALIKE ? COLLECTIVE_REDUCE_SCATTER_BLOCK
                                                : COLLECTIVE_REDUCE_SCATTER,
                     facts, blocks_bytes(data, facts->size) - (in_place ? own : 0),
-                    own * (uint64_t)(facts->peers - in_place), request);
+                    own * (uint64_t)(facts->peers - in_place), posting);
 }
 
 void collective_scan(struct thread *thread, enum collective_kind kind, const void *buffer,
-                     const struct blocks *data, MPI_Comm comm, const MPI_Request *request)
+                     const struct blocks *data, MPI_Comm comm, struct posting posting)
 {
     const struct comm_facts *facts = comm_facts(thread, comm);
     int own = kind == COLLECTIVE_SCAN && buffer != MPI_IN_PLACE;
     uint64_t bytes = block_bytes(data, 0);
 
     record_rootless(thread, kind, facts, bytes * (uint64_t)(facts->size - facts->rank - 1 + own),
-                    bytes * (uint64_t)(facts->rank + own), request);
+                    bytes * (uint64_t)(facts->rank + own), posting);
 }

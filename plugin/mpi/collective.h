@@ -1,4 +1,4 @@
-/* Collectives, blocking where `request` is NULL.
+/* Collectives: blocking, non-blocking and persistent.
  *
  * Their bytes are the logical flow, as in Score-P's traces: each block counts once for every rank
  * that it is meant for, the sender included unless the call is in place. So over all members,
@@ -6,28 +6,26 @@
 #pragma once
 
 #include "mpi/bytes.h"
-#include "mpi/session.h"
+#include "mpi/requests.h"
 
 void collective_without_data(struct thread *thread, enum collective_kind kind, MPI_Comm comm,
-                             const MPI_Request *request);
-void collective_barrier(struct thread *thread, MPI_Comm comm, const MPI_Request *request);
+                             struct posting posting);
+void collective_barrier(struct thread *thread, MPI_Comm comm, struct posting posting);
 void collective_bcast(struct thread *thread, MPI_Count count, MPI_Datatype type, int root,
-                      MPI_Comm comm, const MPI_Request *request);
+                      MPI_Comm comm, struct posting posting);
 void collective_scatter(struct thread *thread, const void *buffer, const struct blocks *out,
-                        const struct blocks *in, int root, MPI_Comm comm,
-                        const MPI_Request *request);
+                        const struct blocks *in, int root, MPI_Comm comm, struct posting posting);
 void collective_gather(struct thread *thread, const void *buffer, const struct blocks *out,
-                       const struct blocks *in, int root, MPI_Comm comm,
-                       const MPI_Request *request);
+                       const struct blocks *in, int root, MPI_Comm comm, struct posting posting);
 void collective_reduce(struct thread *thread, const void *buffer, const struct blocks *data,
-                       int root, MPI_Comm comm, const MPI_Request *request);
+                       int root, MPI_Comm comm, struct posting posting);
 void collective_allreduce(struct thread *thread, const void *buffer, const struct blocks *data,
-                          MPI_Comm comm, const MPI_Request *request);
+                          MPI_Comm comm, struct posting posting);
 void collective_allgather(struct thread *thread, const void *buffer, const struct blocks *out,
-                          const struct blocks *in, MPI_Comm comm, const MPI_Request *request);
+                          const struct blocks *in, MPI_Comm comm, struct posting posting);
 void collective_alltoall(struct thread *thread, const void *buffer, const struct blocks *out,
-                         const struct blocks *in, MPI_Comm comm, const MPI_Request *request);
+                         const struct blocks *in, MPI_Comm comm, struct posting posting);
 void collective_reduce_scatter(struct thread *thread, const void *buffer, const struct blocks *data,
-                               MPI_Comm comm, const MPI_Request *request);
+                               MPI_Comm comm, struct posting posting);
 void collective_scan(struct thread *thread, enum collective_kind kind, const void *buffer,
-                     const struct blocks *data, MPI_Comm comm, const MPI_Request *request);
+                     const struct blocks *data, MPI_Comm comm, struct posting posting);

@@ -1,5 +1,6 @@
 #include "mpi/comm_hooks.h"
 
+#include "base/intern.h"
 #include "mpi/collective.h"
 #include "mpi/comms.h"
 
@@ -7,7 +8,7 @@ static void record(struct thread *thread, enum collective_kind kind, MPI_Comm ov
                    MPI_Request *request)
 {
     if (thread)
-        collective_without_data(thread, kind, over, request);
+        collective_without_data(thread, kind, over, (struct posting){request, false});
 }
 
 void comm_duplicated(struct thread *thread, MPI_Comm parent, const MPI_Comm *made,
@@ -33,6 +34,11 @@ void comm_gathered(struct thread *thread, MPI_Comm parent, int tag, const MPI_Co
     /* The tags of the other calls are 0, and a group's own tags are not negative. */
     comms_define(*made, parent, tag + 1, false);
     record(thread, COLLECTIVE_CREATE_COMM, *made, NULL);
+}
+
+void comm_from_groups(struct thread *thread, const char *tag, const MPI_Comm *made)
+{
+    comm_gathered(thread, MPI_COMM_NULL, tag ? (int)(hash_bytes(tag, strlen(tag)) >> 34) : 0, made);
 }
 
 void comm_named(struct thread *thread, MPI_Comm handle, const char *name)

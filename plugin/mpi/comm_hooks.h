@@ -12,6 +12,7 @@ void comm_derived(struct thread *thread, MPI_Comm parent, const MPI_Comm *made);
 /* Collective over the new communicator alone. `parent` is MPI_COMM_NULL where the members have
  * none in common. */
 void comm_gathered(struct thread *thread, MPI_Comm parent, int tag, const MPI_Comm *made);
+void comm_from_groups(struct thread *thread, const char *tag, const MPI_Comm *made);
 
 void comm_named(struct thread *thread, MPI_Comm handle, const char *name);
 

@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "base/memory.h"
+#include "mpi/world.h"
 
 /* Stands in for the tag of a communicator whose making was not seen. */
 enum { TAG_UNSEEN = -1 };
@@ -49,8 +50,15 @@ static void replace(MPI_Comm handle, struct comm *comm)
 static struct comm_facts ask_facts(MPI_Comm handle)
 {
     struct comm_facts facts = {.number = COMM_NONE};
+    const struct process_info *own = &session.process.info;
     int inter = 0;
 
+    /* A program that uses only sessions has neither, and may not ask about them. */
+    if (handle == MPI_COMM_WORLD)
+        return (struct comm_facts){COMM_NONE, (int)own->rank, (int)own->ranks, (int)own->ranks,
+                                   false};
+    if (handle == MPI_COMM_SELF)
+        return (struct comm_facts){COMM_NONE, 0, 1, 1, false};
     PMPI_Comm_rank(handle, &facts.rank);
     PMPI_Comm_size(handle, &facts.size);
     PMPI_Comm_test_inter(handle, &inter);
@@ -65,18 +73,19 @@ static struct comm_facts ask_facts(MPI_Comm handle)
 static bool translate(MPI_Group group, int size, rank_ranges *members)
 {
     int *ranks = mem_array(2 * (size_t)size, sizeof *ranks), *world_ranks = ranks + size;
-    bool in_world = true;
-    MPI_Group world;
+    MPI_Group world = world_group();
+    bool in_world = world != MPI_GROUP_NULL;
 
     for (int rank = 0; rank < size; rank++)
         ranks[rank] = rank;
-    real.Comm_group(MPI_COMM_WORLD, &world);
-    PMPI_Group_translate_ranks(group, size, ranks, world, world_ranks);
+    if (in_world) {
+        PMPI_Group_translate_ranks(group, size, ranks, world, world_ranks);
+        real.Group_free(&world);
+    }
     for (int rank = 0; rank < size && in_world; rank++) {
         in_world = world_ranks[rank] >= 0;
         rank_ranges_add(members, (uint32_t)world_ranks[rank]);
     }
-    real.Group_free(&world);
     real.Group_free(&group);
     free(ranks);
     return in_world;
@@ -89,6 +98,10 @@ static bool ask_members(MPI_Comm handle, struct comm *comm)
     if (handle == MPI_COMM_WORLD) { /* translating can take time quadratic in the size */
         for (int rank = 0; rank < comm->facts.size; rank++)
             rank_ranges_add(&comm->info.members, (uint32_t)rank);
+        return true;
+    }
+    if (handle == MPI_COMM_SELF) {
+        rank_ranges_add(&comm->info.members, session.process.info.rank);
         return true;
     }
     if (real.Comm_group(handle, &group) != MPI_SUCCESS ||

@@ -37,19 +37,13 @@ void control_end_region(const char *name, size_t length)
         phase_end(&thread->recorder, name, length);
 }
 
-static void change_state(enum session_state from, enum session_state to)
-{
-    __atomic_compare_exchange_n(&session.state, &from, to, false, __ATOMIC_RELEASE,
-                                __ATOMIC_RELAXED);
-}
-
 static int set_level(int level, struct caller caller)
 {
     /* For IPM, level 0 marks an event; and nothing could end the pause. */
     bool obeyed = !session.process.settings.ipm_pcontrol;
 
     if (obeyed && level == 1)
-        change_state(SESSION_PAUSED, SESSION_RECORDING);
+        session_change_state(SESSION_PAUSED, SESSION_RECORDING);
 
     struct thread *thread = call_enter(&function_Pcontrol, caller);
     int rc = real.Pcontrol(level);
@@ -57,7 +51,7 @@ static int set_level(int level, struct caller caller)
     if (thread)
         call_leave(thread);
     if (obeyed && level == 0) {
-        change_state(SESSION_RECORDING, SESSION_PAUSED);
+        session_change_state(SESSION_RECORDING, SESSION_PAUSED);
         thread_between_calls();
     }
     return rc;

@@ -6,6 +6,7 @@
 #include "mpi/comms.h"
 #include "mpi/control.h"
 #include "mpi/workers.h"
+#include "mpi/world.h"
 #include "mpi/wrappers.h"
 #include "record/circumstances.h"
 #include "record/cost.h"
@@ -48,6 +49,7 @@ static bool is_binding(const char *file_name)
 struct start {
     struct thread *thread;
     uint64_t setup_ns;
+    bool is_first; /* of the calls that start MPI */
 };
 
 static bool prepare(void *context)
@@ -71,15 +73,19 @@ static bool prepare(void *context)
     return start->thread;
 }
 
-/* The counters start here, so that MPI_Init is a region like any other. */
-static struct start before_init(void)
+/* The counters start here, so that MPI_Init is a region like any other. With sessions MPI is
+ * started many times, and the later ones are plain calls. */
+static struct start before_start(const struct function *function, struct caller caller)
 {
-    struct start start = {0};
+    struct start start = {.is_first = session_change_state(SESSION_NEW, SESSION_STARTING)};
     int saved_errno = errno;
 
-    if (session_state() != SESSION_NEW)
+    if (!start.is_first) {
+        if (session_state() == SESSION_OVER && world_is_down())
+            process_warn(&session.process, "what the job does after MPI_Finalize is not recorded");
+        start.thread = call_enter(function, caller);
         return start;
-    session_set_state(SESSION_STARTING);
+    }
     if (!mem_guard(prepare, &start)) {
         session_set_state(SESSION_OVER);
         sampling_cancel(&session.process);
@@ -93,13 +99,10 @@ static struct start before_init(void)
 static bool open_log(void *context)
 {
     const struct start *start = context;
-    int rank, size, level;
+    int rank, size;
 
-    PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    PMPI_Comm_size(MPI_COMM_WORLD, &size);
-    PMPI_Query_thread(&level);
-    session.multithreaded = level == MPI_THREAD_MULTIPLE;
-    return process_open(&session.process, (uint32_t)rank, (uint32_t)size, start->setup_ns);
+    return world_place(&rank, &size) &&
+           process_open(&session.process, (uint32_t)rank, (uint32_t)size, start->setup_ns);
 }
 
 static bool note_circumstances(void *unused)
@@ -132,14 +135,17 @@ static bool start_recording(struct start *start, int rc)
     return true;
 }
 
-static void after_init(struct start *start, int rc, const struct function *function,
-                       struct caller caller)
+static void after_start(struct start *start, int rc, const struct function *function,
+                        struct caller caller)
 {
     int saved_errno = errno;
 
     if (!start->thread)
         return;
-    if (start_recording(start, rc)) {
+    if (!start->is_first) {
+        start->thread->recorder.thread->flags &= ~THREAD_FINALIZED;
+        call_leave(start->thread);
+    } else if (start_recording(start, rc)) {
         session.handoff.take_over_regions(control_replay_region, control_begin_region,
                                           control_end_region);
         recorder_enter_first(&start->thread->recorder, function, caller);
@@ -154,20 +160,31 @@ static void after_init(struct start *start, int rc, const struct function *funct
 
 int wrap_Init(int *argc, char ***argv)
 {
-    struct start start = before_init();
+    struct start start = before_start(&function_Init, THIS_CALLER);
     int rc = real.Init(argc, argv);
 
-    after_init(&start, rc, &function_Init, THIS_CALLER);
+    if (rc == MPI_SUCCESS)
+        world_initialized();
+    after_start(&start, rc, &function_Init, THIS_CALLER);
     return rc;
 }
 
 int wrap_Init_thread(int *argc, char ***argv, int required, int *provided)
 {
-    struct start start = before_init();
+    struct start start = before_start(&function_Init_thread, THIS_CALLER);
     int rc = real.Init_thread(argc, argv, required, provided);
 
-    after_init(&start, rc, &function_Init_thread, THIS_CALLER);
+    if (rc == MPI_SUCCESS)
+        world_initialized();
+    after_start(&start, rc, &function_Init_thread, THIS_CALLER);
     return rc;
+}
+
+static void mark_finalized(struct thread *thread)
+{
+    bool lost_thread = __atomic_load_n(&session.lost_thread, __ATOMIC_RELAXED);
+
+    thread->recorder.thread->flags |= THREAD_FINALIZED | (lost_thread ? THREAD_LOST_SIBLING : 0);
 }
 
 static void finish(void)
@@ -176,9 +193,7 @@ static void finish(void)
     int saved_errno = errno;
 
     if (own) {
-        bool lost_thread = __atomic_load_n(&session.lost_thread, __ATOMIC_RELAXED);
-
-        own->recorder.thread->flags |= THREAD_FINALIZED | (lost_thread ? THREAD_LOST_SIBLING : 0);
+        mark_finalized(own);
         recorder_finish(&own->recorder);
     }
     session_close_log();
@@ -190,30 +205,74 @@ static void finish(void)
 
 int wrap_Finalize(void)
 {
-    if (!session_is_on())
-        return real.Finalize();
-    session_set_state(SESSION_RECORDING);
+    world_finalizing();
+
+    bool is_last = session_is_on() && world_is_down();
+
+    if (is_last)
+        session_set_state(SESSION_RECORDING);
 
     struct thread *thread = call_enter(&function_Finalize, THIS_CALLER);
 
     /* This gives other threads time to stop marking regions before their windows are saved. */
-    session_set_state(SESSION_OVER);
+    if (is_last)
+        session_set_state(SESSION_OVER);
 
     int rc = real.Finalize();
 
     if (thread)
         call_leave(thread);
-    finish();
+    if (is_last)
+        finish();
     return rc;
 }
 
-__attribute__((destructor)) static void point_to_logs(void)
+#ifdef MPI_SESSION_NULL
+int wrap_Session_init(MPI_Info info, MPI_Errhandler handler, MPI_Session *made)
+{
+    struct start start = before_start(&function_Session_init, THIS_CALLER);
+    int rc = real.Session_init(info, handler, made);
+
+    if (rc == MPI_SUCCESS)
+        world_add_session(*made);
+    after_start(&start, rc, &function_Session_init, THIS_CALLER);
+    return rc;
+}
+
+/* Another session may follow the last one, so the log stays open until the process ends. */
+int wrap_Session_finalize(MPI_Session *ending)
+{
+    struct thread *thread = call_enter(&function_Session_finalize, THIS_CALLER);
+
+    if (ending)
+        world_remove_session(*ending);
+
+    int rc = real.Session_finalize(ending);
+
+    if (thread && world_is_down())
+        mark_finalized(thread);
+    if (thread)
+        call_leave(thread);
+    return rc;
+}
+#endif
+
+static void point_to_logs(void)
 {
     if (session_is_on())
         process_warn(&session.process,
                      "the job ends without MPI_Finalize; 'ranktrace report %s' and 'ranktrace "
                      "merge %s' will show what it did",
                      session.process.home.shown, session.process.home.shown);
+}
+
+__attribute__((destructor)) static void at_exit(void)
+{
+    if (session_is_on() && world_is_down()) {
+        session_set_state(SESSION_OVER);
+        finish();
+    }
+    point_to_logs();
 }
 
 /* The call is recorded first, because it does not return. */

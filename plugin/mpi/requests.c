@@ -52,6 +52,8 @@ void operation_start(struct thread *thread, struct operation *operation)
 
     if (operation->kind == REQUEST_OTHER)
         return;
+    if (collective)
+        detail_count_bytes(recorder, operation->collective.sent, operation->collective.received);
     operation->number = recorder->emitting && comm != COMM_NONE ? next_number() : 0;
     if (operation->kind == REQUEST_SEND)
         detail_message(recorder, OP_SEND_POSTED, operation->envelope, operation->number);
@@ -69,6 +71,8 @@ void operation_complete(struct thread *thread, const struct operation *operation
         detail_request(recorder, OP_SEND_DONE, operation->number);
     } else if (operation->kind == REQUEST_COLLECTIVE) {
         detail_collective(recorder, OP_COLLECTIVE_DONE, &operation->collective, operation->number);
+    } else if (operation->kind == REQUEST_FORESEEN) {
+        detail_message(recorder, OP_RECEIVE_DONE, operation->envelope, operation->number);
     } else if (operation->kind == REQUEST_RECEIVE && status->MPI_SOURCE >= 0) {
         struct envelope envelope = {operation->envelope.comm, (uint32_t)status->MPI_SOURCE,
                                     (uint32_t)status->MPI_TAG, bytes_in_status(status)};
@@ -244,6 +248,14 @@ void request_post(struct thread *thread, const MPI_Request *place, struct operat
     request_add(place, operation, false);
 }
 
+void request_make(struct thread *thread, struct posting posting, struct operation *operation)
+{
+    if (posting.persistent)
+        request_add(posting.place, operation, true);
+    else
+        request_post(thread, posting.place, operation);
+}
+
 void requests_start(struct thread *thread, int count, const MPI_Request *places)
 {
     struct request old;
@@ -311,7 +323,8 @@ void request_release(struct thread *thread, MPI_Request handle, const MPI_Reques
         detail_request(&thread->recorder, OP_SEND_DONE, request.operation.number);
     else if (request.cancelled)
         detail_request(&thread->recorder, OP_CANCELLED, request.operation.number);
-    else if (request.operation.kind == REQUEST_RECEIVE)
+    else if (request.operation.kind == REQUEST_RECEIVE ||
+             request.operation.kind == REQUEST_FORESEEN)
         thread->recorder.thread->flags |= THREAD_LOST_MESSAGE;
 }
 

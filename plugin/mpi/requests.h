@@ -9,6 +9,7 @@ enum request_kind {
     REQUEST_OTHER, /* no record; it is kept because it may share its handle with those that have */
     REQUEST_SEND,
     REQUEST_RECEIVE,
+    REQUEST_FORESEEN, /* a receive whose envelope is taken from its arguments */
     REQUEST_COLLECTIVE,
 };
 
@@ -35,6 +36,15 @@ void request_add(const MPI_Request *place, const struct operation *operation, bo
 
 /* Starts the operation and adds it. */
 void request_post(struct thread *thread, const MPI_Request *place, struct operation *operation);
+
+/* What a call does that comes in three forms. It blocks if `place` is NULL. */
+struct posting {
+    const MPI_Request *place;
+    bool persistent;
+};
+
+/* Posts the operation, or adds it for later starts. */
+void request_make(struct thread *thread, struct posting posting, struct operation *operation);
 
 bool requests_make_room(struct thread *thread, int count);
 

@@ -15,8 +15,8 @@ enum session_state {
 
 struct session {
     enum session_state state; /* atomic */
-    bool multithreaded;       /* MPI_THREAD_MULTIPLE */
-    bool lost_thread;         /* one could not be recorded; atomic */
+    bool multithreaded; /* MPI_THREAD_MULTIPLE, or sessions, which may ask for it at any time */
+    bool lost_thread;   /* one could not be recorded; atomic */
     struct process process;
     struct handoff handoff;
 };
@@ -61,6 +61,13 @@ static inline enum session_state session_state(void)
 static inline void session_set_state(enum session_state state)
 {
     __atomic_store_n(&session.state, state, __ATOMIC_RELEASE);
+}
+
+/* Returns false, and changes nothing, if the state is another than `from`. */
+static inline bool session_change_state(enum session_state from, enum session_state to)
+{
+    return __atomic_compare_exchange_n(&session.state, &from, to, false, __ATOMIC_ACQ_REL,
+                                       __ATOMIC_RELAXED);
 }
 
 static inline bool session_is_on(void)

@@ -67,10 +67,11 @@ function read_declaration(text,    name, list) {
     parameters[name] = trim(list)
 }
 
-# Sets declared, passed, request and status for one function.
+# Sets declared, passed, request, persistent and status for one function.
 function read_parameters(name,    list, count, i, parameter) {
     declared = passed = status = ""
     request = "NULL"
+    persistent = name ~ /_init(_c)?$/ ? "true" : "false"
     count = parameters[name] == "void" ? 0 : split(parameters[name], list, ",")
     for (i = 1; i <= count; i++) {
         parameter = renamed(trim(list[i]), i)
@@ -100,6 +101,7 @@ function hook_call(step,    position, status_setup) {
             setup = setup status_setup
     }
     gsub(/\$R/, request, step)
+    gsub(/\$P/, "(struct posting){" request ", " persistent "}", step)
     gsub(/\$/, "a", step)
     if (!sub(/\(\)/, "(thread)", step))
         sub(/\(/, "(thread, ", step)

@@ -12,6 +12,10 @@ __typeof__(PMPI_Init) wrap_Init;
 __typeof__(PMPI_Init_thread) wrap_Init_thread;
 __typeof__(PMPI_Finalize) wrap_Finalize;
 __typeof__(PMPI_Abort) wrap_Abort;
+#ifdef MPI_SESSION_NULL
+__typeof__(PMPI_Session_init) wrap_Session_init;
+__typeof__(PMPI_Session_finalize) wrap_Session_finalize;
+#endif
 
 /* control.c */
 __typeof__(PMPI_Pcontrol) wrap_Pcontrol, wrap_c_Pcontrol;

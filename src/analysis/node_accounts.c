@@ -43,14 +43,16 @@ static double overlap(uint64_t from, uint64_t to, uint64_t other_from, uint64_t 
     return from < to ? (double)(to - from) : 0;
 }
 
-/* The edge into MPI_Init, or the one into MPI_Finalize; or NULL. */
+/* The edge into the call that started MPI, or into the last to end it; or NULL. */
 static const struct ledger_edge *setup_edge(const struct ledger *ledger, bool first)
 {
+    const struct ledger_edge *found = NULL;
+
     vector_each (edge, &ledger->edges)
         if (ledger->sites.items[(*edge)->to]->role == ROLE_SETUP && (*edge)->calls &&
             ((*edge)->from == SITE_START) == first)
-            return *edge;
-    return NULL;
+            found = *edge;
+    return found;
 }
 
 void thread_accounts_open(struct thread_accounts *accounts, const struct node_books *books,

@@ -1,9 +1,11 @@
 #include "base/launcher.h"
 
 #include <string.h>
+#include <sys/socket.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/intern.h"
 #include "base/macros.h"
 #include "base/memory.h"
@@ -18,35 +20,73 @@ static const char *variable(const char *name)
     return value && value[0] ? value : NULL;
 }
 
+static uint64_t hash_text(const char *text)
+{
+    return text ? hash_bytes(text, strlen(text)) : 0;
+}
+
+/* Hydra sets no variable that tells its runs apart, but its proxy on each node is told where
+ * mpirun listens, and which of its worlds this is. The proxy holds the other end of PMI_FD; it need
+ * not be our parent. Returns 0 under other launchers. */
+static uint64_t hydra_key(void)
+{
+    const char *descriptor = variable("PMI_FD");
+    struct ucred peer;
+    socklen_t length = sizeof peer;
+
+    if (!descriptor ||
+        getsockopt((int)strtol(descriptor, NULL, 10), SOL_SOCKET, SO_PEERCRED, &peer, &length) != 0)
+        return 0;
+
+    struct error ignored;
+    size_t size = 0;
+    char *path = mem_printf("/proc/%d/cmdline", (int)peer.pid);
+    char *words = file_read(path, 1 << 20, &size, &ignored);
+    const char *before = "";
+    uint64_t key = 0;
+
+    for (const char *word = words; words && word < words + size; word += strlen(word) + 1) {
+        if (!strcmp(before, "--control-port") || !strcmp(before, "--pgid"))
+            key += hash_text(word);
+        before = word;
+    }
+    free(words);
+    free(path);
+    return key;
+}
+
 /* Open MPI 4's variable is a secret of the job's, which is one reason to keep only a hash. The
- * namespace tells spawned worlds apart. Slurm's step says nothing under mpirun, whose first node
- * runs outside the step that holds the others. */
+ * namespace tells spawned worlds apart. Slurm's step counts only where no mpirun is known, whose
+ * first node runs outside the step that holds the others. Returns 0 if nothing is known. */
+static uint64_t launch_key(void)
+{
+    uint64_t parts[] = {hash_text(variable(TRANSPORT_KEY)), hash_text(variable("PMIX_NAMESPACE")),
+                        hydra_key()};
+
+    if (parts[0] || parts[1] || parts[2])
+        return hash_bytes(parts, sizeof parts);
+    return variable("MPI_LOCALRANKID") ? 0 : hash_text(variable("SLURM_STEP_ID"));
+}
+
 uint64_t launcher_run_key(uint32_t ranks)
 {
-    static const char *const names[] = {TRANSPORT_KEY, "PMIX_NAMESPACE", "SLURM_JOB_ID",
-                                        "SLURM_RESTART_COUNT"};
-    uint64_t parts[COUNT_OF(names) + 3] = {ranks};
+    uint64_t parts[] = {ranks,
+                        launch_key(),
+                        hash_text(variable("SLURM_JOB_ID")),
+                        hash_text(variable("SLURM_RESTART_COUNT")),
+                        0,
+                        0};
 
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        const char *value = variable(names[i]);
-
-        parts[3 + i] = value ? hash_bytes(value, strlen(value)) : 0;
-    }
     if (ranks == 1) { /* there is nobody to agree with */
-        parts[1] = (uint64_t)getpid();
-        parts[2] = (uint64_t)time(NULL);
+        parts[4] = (uint64_t)getpid();
+        parts[5] = (uint64_t)time(NULL);
     }
     return hash_bytes(parts, sizeof parts);
 }
 
-/* With srun and PMI-2, only the step tells a run from the job's others before MPI_Init. */
 uint64_t launcher_early_key(void)
 {
-    const char *step = variable("SLURM_STEP_ID");
-
-    if (variable("PMIX_NAMESPACE") || variable(TRANSPORT_KEY))
-        return launcher_run_key(0);
-    return step ? launcher_run_key(0) ^ hash_bytes(step, strlen(step)) : launcher_run_key(1);
+    return launcher_run_key(launch_key() ? 0 : 1);
 }
 
 char *launcher_job_name(uint64_t run_key)

@@ -253,7 +253,7 @@ enum thread_flag {
     THREAD_STOPPED = 4,   /* both end early */
     THREAD_WAS_PAUSED = 8,
     THREAD_LOST_SIBLING = 16, /* another thread of the rank was not recorded at all */
-    THREAD_LOST_MESSAGE = 32, /* it freed a receive that was under way */
+    THREAD_LOST_MESSAGE = 32, /* what one of its receives got cannot be known */
     THREAD_LEADS = 64,        /* it looked at the rank's workers, if there were any */
     THREAD_LOST_WORKERS = 128,
     THREAD_WAS_WORKER = 256, /* until its first call; the leader has those counts too */

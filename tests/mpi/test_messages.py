@@ -124,6 +124,7 @@ UNWRAPPED = re.compile(
     r"MPI_(T_.*|.*_(c2f|f2c)(08)?|Status_f.*|Wti(me|ck)|Aint_.*|(Initial|Final)ized|Query_thread"
     r"|Is_thread_main|Error_(class|string)|Test_cancelled|Topo_test|Op_commutative|Attr_get"
     r"|Get_(address|count|elements.*|.*version|processor_name)|(Comm|Type|Win|File)_get_.*"
+    r"|Session_get_(info|errhandler)"
     r"|(Comm|Group)_(rank|size|compare|remote_size|test_inter|translate_ranks)|Info_get.*"
     r"|Cart(_coords|_get|_rank|_shift|dim_get)|Graph(_get|dims_get)|.*raph_neighbors.*"
     r"|Type_(size.*|match_size)|Pack.*_size|Win_shared_query|Status_get_.*|.*_(to|from)int|Abi_.*"

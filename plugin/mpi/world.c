@@ -1,0 +1,111 @@
+#include "mpi/world.h"
+
+#include <errno.h>
+
+/* Held while a session is asked, so that no other thread ends it meanwhile. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static bool initialized;    /* atomic */
+static unsigned open_count; /* of sessions; atomic */
+
+void world_initialized(void)
+{
+    int level = MPI_THREAD_MULTIPLE;
+
+    PMPI_Query_thread(&level);
+    if (level == MPI_THREAD_MULTIPLE && !session.multithreaded)
+        session.multithreaded = true;
+    __atomic_store_n(&initialized, true, __ATOMIC_RELEASE);
+}
+
+void world_finalizing(void)
+{
+    pthread_mutex_lock(&lock);
+    __atomic_store_n(&initialized, false, __ATOMIC_RELEASE);
+    pthread_mutex_unlock(&lock);
+}
+
+bool world_is_down(void)
+{
+    return !__atomic_load_n(&initialized, __ATOMIC_ACQUIRE) &&
+           !__atomic_load_n(&open_count, __ATOMIC_ACQUIRE);
+}
+
+#ifdef MPI_SESSION_NULL
+static struct open_session {
+    struct open_session *next;
+    MPI_Session handle;
+} * open_sessions;
+
+void world_add_session(MPI_Session handle)
+{
+    int saved_errno = errno;
+    struct open_session *added = malloc(sizeof *added);
+
+    pthread_mutex_lock(&lock);
+    if (!session.multithreaded)
+        session.multithreaded = true;
+    if (added) {
+        *added = (struct open_session){open_sessions, handle};
+        open_sessions = added;
+        __atomic_fetch_add(&open_count, 1, __ATOMIC_RELEASE);
+    }
+    pthread_mutex_unlock(&lock);
+    errno = saved_errno;
+}
+
+void world_remove_session(MPI_Session handle)
+{
+    struct open_session **link = &open_sessions;
+
+    pthread_mutex_lock(&lock);
+    while (*link && (*link)->handle != handle)
+        link = &(*link)->next;
+
+    struct open_session *removed = *link;
+
+    if (removed) {
+        *link = removed->next;
+        __atomic_fetch_sub(&open_count, 1, __ATOMIC_RELEASE);
+    }
+    pthread_mutex_unlock(&lock);
+    free(removed);
+}
+
+static int group_from_session(MPI_Group *group)
+{
+    return open_sessions ? real.Group_from_session_pset(open_sessions->handle, "mpi://WORLD", group)
+                         : MPI_ERR_OTHER;
+}
+#else
+static int group_from_session(MPI_Group *group)
+{
+    (void)group;
+    return MPI_ERR_OTHER;
+}
+#endif
+
+MPI_Group world_group(void)
+{
+    MPI_Group group = MPI_GROUP_NULL;
+
+    pthread_mutex_lock(&lock);
+
+    int rc = __atomic_load_n(&initialized, __ATOMIC_ACQUIRE)
+                 ? real.Comm_group(MPI_COMM_WORLD, &group)
+                 : group_from_session(&group);
+
+    pthread_mutex_unlock(&lock);
+    return rc == MPI_SUCCESS ? group : MPI_GROUP_NULL;
+}
+
+bool world_place(int *rank, int *size)
+{
+    MPI_Group group = world_group();
+
+    if (group == MPI_GROUP_NULL)
+        return false;
+    PMPI_Group_rank(group, rank);
+    PMPI_Group_size(group, size);
+    real.Group_free(&group);
+    return *rank >= 0;
+}

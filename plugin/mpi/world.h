@@ -1,0 +1,22 @@
+/* The processes that were started together, whether the program reaches them through MPI_Init or
+ * through sessions. The tracer opens no session of its own, which would keep MPI alive. */
+#pragma once
+
+#include "mpi/session.h"
+
+/* Call these after MPI has started, and before it ends. They keep errno. */
+void world_initialized(void);
+void world_finalizing(void);
+#ifdef MPI_SESSION_NULL
+void world_add_session(MPI_Session handle);
+void world_remove_session(MPI_Session handle);
+#endif
+
+/* Whether every start has had its end. */
+bool world_is_down(void);
+
+/* The caller frees it. MPI_GROUP_NULL if MPI cannot tell. */
+MPI_Group world_group(void);
+
+/* This process's rank, and their number. Returns false if MPI cannot tell. */
+bool world_place(int *rank, int *size);
