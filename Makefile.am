@@ -297,6 +297,7 @@ ranktrace_merge_mpi_LDADD = libafter.la $(MPI_LIBS)
 
 lib_LTLIBRARIES = libranktrace.la
 libranktrace_la_SOURCES = \
+    plugin/preload/absent.c plugin/preload/absent.h \
     plugin/preload/bind.c \
     plugin/preload/choice.c plugin/preload/choice.h \
     plugin/preload/entries.c plugin/preload/entries.h \

@@ -7,6 +7,7 @@ MPI_TESTS = \
     tests/mpi/test_budget.py \
     tests/mpi/test_catalog.py \
     tests/mpi/test_checker.py \
+    tests/mpi/test_choice.py \
     tests/mpi/test_clocks.py \
     tests/mpi/test_command.py \
     tests/mpi/test_corners.py \
@@ -28,6 +29,7 @@ MPI_TESTS = \
     tests/mpi/test_merge.py \
     tests/mpi/test_io.py \
     tests/mpi/test_messages.py \
+    tests/mpi/test_mpi4.py \
     tests/mpi/test_names.py \
     tests/mpi/test_paths.py \
     tests/mpi/test_regions.py \

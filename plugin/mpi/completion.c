@@ -62,7 +62,7 @@ ALWAYS_INLINE void complete_any(struct batch *batch, int rc, const int *index,
 ALWAYS_INLINE void complete_some(struct batch *batch, int rc, const int *done, const int *indexes,
                                  const MPI_Status *statuses)
 {
-    if (rc == MPI_SUCCESS || rc == MPI_ERR_IN_STATUS)
+    if (rc == MPI_SUCCESS || error_class(rc) == MPI_ERR_IN_STATUS)
         for (int i = 0; i < *done && i < batch->count; i++)
             complete(batch, indexes[i], &statuses[i]);
 }

@@ -32,14 +32,6 @@ void p2p_receive(struct thread *thread, MPI_Comm comm, const MPI_Status *status)
     detail_message(&thread->recorder, OP_RECEIVE, envelope, 0);
 }
 
-bool p2p_was_truncated(int rc)
-{
-    int class = MPI_SUCCESS;
-
-    PMPI_Error_class(rc, &class);
-    return class == MPI_ERR_TRUNCATE;
-}
-
 ALWAYS_INLINE struct operation send_operation(struct thread *thread, MPI_Count count,
                                               MPI_Datatype type, int peer, int tag, MPI_Comm comm)
 {

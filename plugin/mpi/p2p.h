@@ -6,7 +6,6 @@
 void p2p_send(struct thread *thread, MPI_Count count, MPI_Datatype type, int peer, int tag,
               MPI_Comm comm);
 void p2p_receive(struct thread *thread, MPI_Comm comm, const MPI_Status *status);
-bool p2p_was_truncated(int rc);
 
 void p2p_post_send(struct thread *thread, MPI_Count count, MPI_Datatype type, int peer, int tag,
                    MPI_Comm comm, const MPI_Request *request);

@@ -30,3 +30,12 @@ extern const struct wrapper {
 #undef FUNCTION
 
 #pragma GCC visibility pop
+
+/* MPICH's error codes say more than their class. */
+static inline int error_class(int code)
+{
+    int class = MPI_ERR_UNKNOWN;
+
+    PMPI_Error_class(code, &class);
+    return class;
+}

@@ -120,7 +120,7 @@ function write_wrapper(name, steps,    list, count, i, step, before, after, alwa
             always = 1
             leave = "    if (thread)\n    " leave
         } else if (step == "receives") {
-            done = done " || p2p_was_truncated(rc)"
+            done = done " || error_class(rc) == MPI_ERR_TRUNCATE"
         } else if (sub(/^found \$/, "", step)) {
             leave = "    call_leave_poll(thread, rc != MPI_SUCCESS || *a" step ");\n"
         } else if (sub(/^before /, "", step)) {

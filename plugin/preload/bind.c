@@ -12,6 +12,7 @@
 #include "base/launcher.h"
 #include "base/memory.h"
 #include "base/site.h"
+#include "preload/absent.h"
 #include "preload/choice.h"
 #include "preload/entries.h"
 #include "preload/library.h"
@@ -116,6 +117,7 @@ static void *bind_slot(size_t slot)
         was_called = true;
         unbound = entry_slots[slot];
         mpi = library;
+        absent_retract(mpi);
         mem_guard(meet_library, NULL);
     }
     if (entry_slots[slot] == unbound) /* nothing is recorded: pass the call on */
@@ -136,6 +138,11 @@ __attribute__((used)) void *entry_bind(void **slot)
     dlerror(); /* our failed lookups are not the program's */
     errno = saved_errno;
     return target;
+}
+
+__attribute__((constructor)) static void promise_no_mpi(void)
+{
+    absent_retract(RTLD_NEXT);
 }
 
 /* The variable is changed in place, since programs in Go read it from the stack. */

@@ -13,6 +13,11 @@ const char *library_file(const void *address)
     return address && dladdr(address, &info) && info.dli_fname ? info.dli_fname : "";
 }
 
+bool library_is_ours(const void *address)
+{
+    return strcmp(library_file(address), library_file(library_is_ours)) == 0;
+}
+
 struct nth_object {
     int left;
     char name[PATH_MAX];
@@ -46,7 +51,7 @@ bool library_find(const char *symbol, void **handle)
 
         const void *found = *handle ? dlsym(*handle, symbol) : NULL;
 
-        if (found && strcmp(library_file(found), library_file(library_find)) != 0)
+        if (found && !library_is_ours(found))
             return true;
         if (*handle)
             dlclose(*handle);

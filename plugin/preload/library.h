@@ -8,3 +8,4 @@ bool library_find(const char *symbol, void **handle);
 
 /* The file that holds `address`, or "". */
 const char *library_file(const void *address);
+bool library_is_ours(const void *address);

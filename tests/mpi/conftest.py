@@ -6,9 +6,24 @@ import pytest
 
 pytest.register_assert_rewrite("harness", "otf2check")
 
-from harness import COMMAND, INCLUDE, PROGRAMS, Run, execute, need  # noqa: E402
+from harness import COMMAND, INCLUDE, MPI, PROGRAMS, Run, execute, need  # noqa: E402
 
 COMPILERS = {".c": "mpicc", ".cpp": "mpicxx", ".F90": "mpifort"}
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "mpi(NAME..., reason): only for these MPIs")
+    config.addinivalue_line("markers", "job: it builds or traces a program, and suits this MPI")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        limit = item.get_closest_marker("mpi")
+        if limit and MPI not in limit.args:
+            item.add_marker(pytest.mark.skip(limit.kwargs["reason"]))
+        elif {"build", "traced"} & set(item.fixturenames):
+            item.add_marker("job")
 
 
 @pytest.fixture(scope="session")

@@ -26,6 +26,9 @@ ENVIRONMENT = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
     "OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,vader", "OMPI_MCA_mpi_yield_when_idle": "1",
     "OMPI_MCA_rmaps_base_oversubscribe": "1", "OMPI_MCA_odls_base_sigkill_timeout": "0",
+    "PRTE_MCA_rmaps_default_mapping_policy": "slot:oversubscribe",
+    "HYDRA_IFACE": "lo", "FI_PROVIDER": "tcp", "FI_TCP_IFACE": "lo", "MPIR_CVAR_CH4_NETMOD": "ofi",
+    "MPIR_CVAR_POLLS_BEFORE_YIELD": "10", "MPIR_CVAR_ENABLE_HEAVY_YIELD": "1",
     "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "XDG_CONFIG_HOME": "/nonexistent",
 }
 ABOUT_THE_MACHINE = re.compile("cannot count (instructions|cache-m|branch-m)|several system calls")
@@ -45,6 +48,26 @@ def execute(*command, cwd=None, env=None, status=0, timeout=120):
             raise
     assert status is None or process.returncode == status, process.out + process.err
     return process
+
+
+def mpi_in_path():
+    """openmpi4, openmpi5 or mpich, which is also the name of its recorder."""
+    told = execute("mpirun", "--version").out
+    version = re.search(r"\) (\d+)\.", told)
+    return "mpich" if "HYDRA" in told else f"openmpi{version[1]}"
+
+
+MPI = mpi_in_path()
+
+
+def libmpi_of(program):
+    return Path(re.search(r"libmpi(ch)?\.so\S* => (\S+)", execute("ldd", program).out)[2]).resolve()
+
+
+def on_hosts(places):
+    """Options for mpirun, with places as in "node1:2,node2:2"."""
+    return ["-hosts" if MPI == "mpich" else "-H", places,
+            "-n", sum(int(place.split(":")[1]) for place in places.split(","))]
 
 
 def need(program):
@@ -93,7 +116,8 @@ def gap(source, start, end):
 
 
 def preload(folder="out", library=LIBRARY):
-    return ["-x", f"LD_PRELOAD={library}", "-x", f"RANKTRACE_OUTPUT={folder}"]
+    """Goes between mpirun's options and the program; further variables may follow."""
+    return ["env", f"LD_PRELOAD={library}", f"RANKTRACE_OUTPUT={folder}"]
 
 
 def said(process):

@@ -47,7 +47,7 @@ def test_run_gives_the_programs_status():
 def test_a_mistake_stops_run_but_not_a_bare_preload(build, traced, tmp_path):
     refused = traced(3, build("loop.c"), 1, options=["-m", "ipx"], status=2)
     assert refused.job.err.count("did you mean 'ipc'") == 1 and not refused.folder.exists()
-    job = execute("mpirun", "-n", 3, *preload(), "-x", "RANKTRACE_METRICS=ipx,fault_rate",
+    job = execute("mpirun", "-n", 3, *preload(), "RANKTRACE_METRICS=ipx,fault_rate",
                   build("loop.c"), 1, cwd=tmp_path)
     assert job.err.count("did you mean 'ipc'") == 1
     assert list(Run(tmp_path / "out").region("MPI_Barrier")["metrics"]) == ["fault_rate"]
@@ -105,7 +105,7 @@ def test_users_text_stays_text(build, traced):
 
 def test_the_system_tree_comes_from_hwloc(build, tmp_path):
     machine = data("topologies/Intel-Haswell-2xXeon-E5-2680v3.xml")
-    execute("mpirun", "-n", 2, "--bind-to", "none", "-x", f"HWLOC_XMLFILE={machine}", "taskset",
+    execute("mpirun", "-n", 2, "--bind-to", "none", "env", f"HWLOC_XMLFILE={machine}", "taskset",
             "-c", "0", COMMAND, "run", "-o", "out", build("twin.c"), cwd=tmp_path)
     run = Run(tmp_path / "out")
     assert (run.report["nodes"][0]["sockets"], run.report["nodes"][0]["cores"]) == (2, 24)

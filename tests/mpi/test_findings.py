@@ -202,7 +202,7 @@ def test_a_sleep_with_some_output_is_not_io(build, traced):
 def test_a_node_whose_ranks_sleep_is_not_slow(build, tmp_path):
     need_namespaces()
     execute("mpirun", "-n", 6, "unshare", "--uts", "sh", "-c",
-            'hostname n$((OMPI_COMM_WORLD_RANK / 2)) && exec "$@"', "sh",
+            'hostname n$(($OMPI_COMM_WORLD_RANK$PMI_RANK / 2)) && exec "$@"', "sh",
             COMMAND, "run", "-o", "out", build("naps.c"), 2, 3, 0, cwd=tmp_path)
     run = Run(tmp_path / "out")
     assert len(run.report["nodes"]) == 3 and first_of_the_program(run)["kind"] == "imbalance"

@@ -69,7 +69,7 @@ def test_beside_another_pmpi_tool(build, tmp_path, order):
 
 
 def test_mode_off_records_nothing(build, tmp_path):
-    job = execute("mpirun", "-n", 2, *preload(), "-x", "RANKTRACE_MODE=off", build("twin.c"),
+    job = execute("mpirun", "-n", 2, *preload(), "RANKTRACE_MODE=off", build("twin.c"),
                   cwd=tmp_path)
     assert (job.out, job.err, list(tmp_path.iterdir())) == ("sum 3\n" * 2, "", [])
 

@@ -1,11 +1,11 @@
 """A job on several hosts."""
-from harness import TESTS, Run, execute, need, need_namespaces, preload
+from harness import TESTS, Run, execute, need, need_namespaces, on_hosts, preload
 
 
 def test_two_hosts_share_one_trace(build, tmp_path):
     need("ip")
     need_namespaces()
-    job = execute(TESTS / "beds/hosts", 2, "mpirun", "-H", "node1:1,node2:1", *preload(),
+    job = execute(TESTS / "beds/hosts", 2, "mpirun", *on_hosts("node1:1,node2:1"), *preload(),
                   build("p2p.c"), cwd=tmp_path)
     run = Run(tmp_path / "out")
     assert job.err.count("ranktrace: trace:") == 1

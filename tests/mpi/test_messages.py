@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from harness import LIBRARY, execute, site
+from harness import LIBRARY, execute, libmpi_of, site
 
 
 def test_point_to_point(build, traced):
@@ -137,7 +137,7 @@ def exports(library):
 
 
 def test_everything_but_local_queries_is_wrapped(build):
-    libmpi = re.search(r"libmpi\.so\S* => (\S+)", execute("ldd", build("p2p.c")).out)[1]
+    libmpi = libmpi_of(build("p2p.c"))
     theirs = {name[1:] for name in exports(libmpi) if name.startswith("PMPI_")}
     ours = exports(LIBRARY)
     assert [name for name in theirs - ours if not UNWRAPPED.fullmatch(name)] == []

@@ -34,7 +34,7 @@ class Site:
             self.said = keeper.communicate(timeout=120)[1]
 
     def run(self, folder, *command, preload=LIBRARY, ranks=1):
-        return execute("mpirun", "-n", ranks, "-x", f"LD_PRELOAD={preload}", "-x",
+        return execute("mpirun", "-n", ranks, "env", f"LD_PRELOAD={preload}",
                        f"RANKTRACE_SITE={folder}", *command, cwd=self.folder)
 
     def records(self):

@@ -45,7 +45,7 @@ def on_small_disk(tmp_path, size, *command):
     (tmp_path / "disk").mkdir()
     script = f'mount -t tmpfs -o size={size} small disk && "$@" && cp -r disk/. .'
     return execute("unshare", "--mount", "sh", "-c", script, "sh", "mpirun", "-n", 2,
-                   *preload("disk/out"), "-x", "RANKTRACE_METRICS=os", *command, cwd=tmp_path)
+                   *preload("disk/out"), "RANKTRACE_METRICS=os", *command, cwd=tmp_path)
 
 
 @pytest.mark.parametrize("size", ["4k", "64k", "500k"])

@@ -33,6 +33,15 @@ static inline int size_of(MPI_Comm comm)
     return size;
 }
 
+/* An error's code may say more than its class. */
+static inline int class_of(int code)
+{
+    int found;
+
+    MPI_Error_class(code, &found);
+    return found;
+}
+
 static inline double now(void)
 {
     struct timespec time;

@@ -135,8 +135,8 @@ static void cancellation_and_errors(int rank)
     CHECK(cancelled);
 
     MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
-    CHECK(MPI_Send(data, 1, MPI_DATATYPE_NULL, 1 - rank, 51, WORLD) == MPI_ERR_TYPE);
-    CHECK(MPI_Send(data, 1, MPI_INT, 7, 51, WORLD) == MPI_ERR_RANK);
+    CHECK(class_of(MPI_Send(data, 1, MPI_DATATYPE_NULL, 1 - rank, 51, WORLD)) == MPI_ERR_TYPE);
+    CHECK(class_of(MPI_Send(data, 1, MPI_INT, 7, 51, WORLD)) == MPI_ERR_RANK);
 }
 
 int main(int argc, char **argv)

@@ -1,0 +1,79 @@
+"""What MPI 4 added: sessions, large counts, and new kinds of requests."""
+from collections import Counter
+
+import pytest
+
+from harness import MPI, said
+
+pytestmark = pytest.mark.mpi("openmpi5", "mpich", reason="this MPI is older than MPI 4")
+
+
+def envelopes(ends):
+    return sorted((end.tag, end.length, end.sender, end.receiver) for end in ends)
+
+
+@pytest.mark.parametrize("steps", ["Sts", "SStsts", "StsSts", "WStsw", "StWwts", "WStwts",
+                                   "StWtws"])
+def test_sessions(build, traced, steps):
+    run = traced(3, build("sessions.c"), steps).checked()
+    rounds = [step for step in steps if step in "tW"]
+    assert envelopes(run.trace.sends) == [
+        (number, 4 * number, rank, (rank + (1 if step == "W" else -1)) % 3)
+        for number, step in enumerate(rounds, 1) for rank in range(3)]
+    for step, name in ("S", "Session_init"), ("s", "Session_finalize"), ("w", "Finalize"):
+        assert run.calls().get("MPI_" + name, 0) == 3 * steps.count(step)
+    assert run.report["ranks"] == 3 and len(said(run.job)) == 3  # the summary, and its files
+
+
+def test_a_killed_session(build, traced):
+    run = traced(2, build("sessions.c"), "Stk", status=None).merged()
+    assert not run.report["complete"] and run.trace.calls()["MPI_Allreduce"] == 2
+
+
+def test_a_session_that_never_ends(build, traced):
+    run = traced(1, build("sessions.c"), "St", status=None)
+    assert "without MPI_Finalize" in said(run.job)[0] and not run.report["complete"]
+
+
+@pytest.mark.mpi("mpich", reason="this MPI has no large-count calls")
+def test_large_counts(build, traced):
+    run = traced(2, build("mpi4.c"), "large").checked()
+    huge = 2**31 + 8
+    assert envelopes(run.trace.receives) == [(1, huge, 0, 1), (2, 8, 0, 1), (2, 8, 1, 0)]
+    assert {(part.visit.name, part.rank): (part.sent, part.received)
+            for part in run.trace.collectives if part.sent} == {
+        ("MPI_Bcast_c", 0): (huge, huge), ("MPI_Bcast_c", 1): (huge, huge),
+        ("MPI_Allgatherv_c", 0): (24, 32), ("MPI_Allgatherv_c", 1): (40, 32),
+        ("MPI_Alltoallw_c", 0): (32, 24), ("MPI_Alltoallw_c", 1): (32, 40)}
+
+
+def test_persistent_collectives(build, traced):
+    run = traced(2, build("mpi4.c"), "persistent").checked()
+    assert Counter((part.operation, part.rank, part.sent, part.received)
+                   for part in run.trace.collectives if part.received) == {
+        ("BCAST", 0, 0, 20): 3, ("BCAST", 1, 40, 20): 3,
+        ("ALLREDUCE", 0, 24, 24): 3, ("ALLREDUCE", 1, 24, 24): 3}
+    assert run.region("MPI_Startall")["bytes_sent"] == 3 * (40 + 48)
+    assert run.region("MPI_Bcast_init")["bytes_sent"] == 0
+
+
+def test_persistent_neighbourhoods(build, traced):
+    run = traced(2, build("mpi4.c"), "neighbours").checked()
+    assert run.region("MPI_Start")["bytes_sent"] == 2 * 3 * 28
+
+
+def test_partitioned_messages(build, traced):
+    run = traced(2, build("mpi4.c"), "partitioned").checked()
+    assert envelopes(run.trace.receives) == [(9, 4 * 5 * 4, 0, 1)] * 3
+
+
+@pytest.mark.parametrize("part", ["exchange", "wildcard"])
+def test_exchanges(build, traced, part):
+    run = traced(2, build("mpi4.c"), part)
+    assert envelopes(run.trace.sends) == \
+        [(3, 12, 0, 1), (3, 12, 1, 0), (4, 16, 0, 1), (4, 16, 1, 0)]
+    if part == "wildcard" and MPI == "mpich":  # it does not say what was received
+        assert not run.trace.receives
+        assert run.trace.properties["OTF2::MPI_COMMUNICATION_COMPLETE"] == "false"
+    else:
+        run.checked()
