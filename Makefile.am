@@ -25,6 +25,7 @@ libbase_la_SOURCES = \
     src/base/map.c src/base/map.h \
     src/base/memory.c src/base/memory.h \
     src/base/number.c src/base/number.h \
+    src/base/spans.c src/base/spans.h \
     src/base/spawn.c src/base/spawn.h \
     src/base/text.c src/base/text.h \
     src/base/vector.c src/base/vector.h
@@ -131,6 +132,7 @@ libinside_la_SOURCES = \
     src/record/folder.c src/record/folder.h \
     src/record/hands.c src/record/hands.h \
     src/record/io.c src/record/io.h \
+    src/record/limits.c src/record/limits.h \
     src/record/meter.c src/record/meter.h \
     src/record/link.h \
     src/record/paths.c src/record/paths.h \
@@ -140,6 +142,7 @@ libinside_la_SOURCES = \
     src/record/sampling.c src/record/sampling.h \
     src/record/settings.c src/record/settings.h \
     src/record/shares.c src/record/shares.h \
+    src/record/sieve.c src/record/sieve.h \
     src/record/sites.c src/record/sites.h \
     src/record/unwind.c src/record/unwind.h \
     src/record/visit.c src/record/visit.h \
@@ -176,6 +179,7 @@ libafter_la_SOURCES = \
     src/run/feed.c src/run/feed.h \
     src/run/matcher.c src/run/matcher.h \
     src/run/meeting.c \
+    src/run/omissions.c src/run/omissions.h \
     src/run/operation.c src/run/operation.h \
     src/run/prefetch.h \
     src/run/replay.c src/run/replay.h \
@@ -185,6 +189,7 @@ libafter_la_SOURCES = \
     src/run/survey.c \
     src/run/symbols.c src/run/symbols.h \
     src/run/timeline.c src/run/timeline.h \
+    src/run/turns.c src/run/turns.h \
     src/analysis/analysis.c src/analysis/analysis.h \
     src/analysis/analyst.c src/analysis/analyst.h \
     src/analysis/answers.c src/analysis/answers.h \
@@ -250,6 +255,7 @@ libafter_la_SOURCES = \
     src/export/otf2/local.c src/export/otf2/local.h \
     src/export/otf2/messages.c src/export/otf2/messages.h \
     src/export/otf2/parts.c src/export/otf2/parts.h \
+    src/export/otf2/properties.c src/export/otf2/properties.h \
     src/export/otf2/replace.c src/export/otf2/replace.h \
     src/export/otf2/samples.c src/export/otf2/samples.h \
     src/export/otf2/series.c src/export/otf2/series.h \
@@ -372,6 +378,7 @@ dist_doc_DATA = \
     doc/planning.md \
     doc/report.md \
     doc/report-schema.md \
+    doc/size.md \
     doc/testing.md \
     doc/trace.md \
     doc/tracing.md

@@ -20,15 +20,16 @@ static const char help[] =
     "\n"
     "      --for VIEWER    the form of the nodes' series: vite (the default, which\n"
     "                      Vampir reads too), vampir, or scalasca (none)\n"
-    "      --ranks LIST    only these ranks, as in 0-15,64\n"
+    "      --ranks LIST    only these ranks, as in 0-15,64, or 0-:8 for every 8th\n"
     "      --time FROM:TO  only these seconds, as in 1.5:2, 10: or :300ms\n"
     "  -o, --output DIR    write there, and leave the run's own trace alone\n"
     "      --clocks HOW    align the nodes by the job's messages (the default), or\n"
     "                      by their wall clocks alone: messages or wall\n"
     "  -j, --threads N     the default is one for each CPU; under MPI, one\n";
 
-static void announce(const struct summary *summary, const char *folder, bool has_summary)
+static void announce(const struct results *results, const char *folder, bool has_summary)
 {
+    const struct summary *summary = &results->summary;
     const struct run *run = summary->run;
 
     say("%s%zu rank%s, %s: %s computation, %s MPI", run->complete ? "" : "incomplete run; ",
@@ -36,8 +37,11 @@ static void announce(const struct summary *summary, const char *folder, bool has
         figure_seconds(summary->seconds).text,
         figure_percent(summary_share(summary, summary->compute.total.seconds)).text,
         figure_percent(summary_share(summary, summary->mpi.total.seconds)).text);
-    if (run->first.mode == MODE_TRACE)
-        say("trace:   %s/" ANCHOR_FILE, folder);
+    if (results->lacks_trace)
+        say("trace:   too large to match at the end of the job; run 'ranktrace merge %s'", folder);
+    else if (run->first.mode == MODE_TRACE)
+        say("trace:   %s/" ANCHOR_FILE "%s", folder,
+            omissions_exist(&run->omissions) ? " (a part of the run)" : "");
     if (has_summary)
         say("summary: %s/" SUMMARY_FILE, folder);
 }
@@ -72,6 +76,7 @@ static int set_option(struct merge_options *options, int option, const char *val
     static const char *const viewers[] = {
         [VIEWER_VITE] = "vite", [VIEWER_VAMPIR] = "vampir", [VIEWER_SCALASCA] = "scalasca", NULL};
     static const char *const clocks[] = {"messages", "wall", NULL};
+    struct error cause;
     uint64_t threads;
     int choice;
 
@@ -85,9 +90,13 @@ static int set_option(struct merge_options *options, int option, const char *val
         options->trusts_wall_clocks = choice == 1;
         return min_of(choice, 0);
     case 'r':
-        return cut_wish_add_ranks(&options->cut, value, error);
+        if (rank_spans_parse(&options->cut.ranks, value, &cause) != 0)
+            return error_set(error, "--ranks %.1000s", cause.text);
+        return 0;
     case 't':
-        return cut_wish_set_time(&options->cut, value, error);
+        if (time_span_parse(value, &options->cut.from, &options->cut.to, &cause) != 0)
+            return error_set(error, "--time %.1000s", cause.text);
+        return 0;
     case 'o':
         options->output = value;
         return value[0] ? 0 : error_set(error, "--output needs the name of a folder");
@@ -156,7 +165,7 @@ int merge_and_announce(const struct merge_options *given)
         say("%s", *notice);
     if (results.run.first.mode != MODE_TRACE)
         say("the run was made with --mode profile, so it has no trace");
-    announce(&results.summary, merge_output(&options), merge_writes_summary(&options));
+    announce(&results, merge_output(&options), merge_writes_summary(&options));
     if (!cut_wish_is_empty(&options.cut))
         say("the trace holds only the part that was asked for, and no message or collective that "
             "reaches out of it");
@@ -191,7 +200,7 @@ int command_convert_rank(int argc, char **argv)
                         : merge_own_part(argv[1], (uint32_t)rank, &results, &error);
 
     if (merged > 0) {
-        announce(&results.summary, argv[3], true);
+        announce(&results, argv[3], true);
         if (results.was_hurried)
             say(MERGE_HURRIED);
         results_close(&results);

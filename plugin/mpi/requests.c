@@ -44,6 +44,25 @@ static uint64_t next_number(void)
                                  : ++last_number;
 }
 
+/* A receive is counted at its end, which tells its channel. */
+SLOW_PATH static uint64_t leave_out(struct recorder *recorder, const struct operation *operation)
+{
+    if (operation->kind == REQUEST_COLLECTIVE)
+        sieve_count_collective(recorder, operation->collective.comm);
+    return sieve_request(recorder);
+}
+
+/* A send that was left out has been counted as a turn, which it has now not taken. */
+SLOW_PATH static void cancel(struct recorder *recorder, const struct operation *operation)
+{
+    const struct envelope *envelope = &operation->envelope;
+
+    if (operation->kind == REQUEST_SEND && operation->number == REQUEST_BEFORE)
+        sieve_count_message(recorder, CHANNEL_SEND, envelope->comm, envelope->peer, envelope->tag,
+                            REQUEST_AMONG);
+    detail_request(recorder, OP_CANCELLED, operation->number);
+}
+
 void operation_start(struct thread *thread, struct operation *operation)
 {
     struct recorder *recorder = &thread->recorder;
@@ -54,7 +73,10 @@ void operation_start(struct thread *thread, struct operation *operation)
         return;
     if (collective)
         detail_count_bytes(recorder, operation->collective.sent, operation->collective.received);
-    operation->number = recorder->emitting && comm != COMM_NONE ? next_number() : 0;
+    operation->number = comm == COMM_NONE                ? 0
+                        : likely(recorder->emitting)     ? next_number()
+                        : recorder->sieve.is_leaving_out ? leave_out(recorder, operation)
+                                                         : 0;
     if (operation->kind == REQUEST_SEND)
         detail_message(recorder, OP_SEND_POSTED, operation->envelope, operation->number);
     else
@@ -306,7 +328,7 @@ void request_complete(struct thread *thread, MPI_Request handle, const MPI_Reque
     if (unlikely(request.cancelled))
         PMPI_Test_cancelled(status, &cancelled);
     if (cancelled)
-        detail_request(&thread->recorder, OP_CANCELLED, request.operation.number);
+        cancel(&thread->recorder, &request.operation);
     else
         operation_complete(thread, &request.operation, status);
 }

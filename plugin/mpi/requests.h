@@ -15,7 +15,7 @@ enum request_kind {
 
 struct operation {
     enum request_kind kind;
-    uint64_t number; /* 0 while its start is not in the trace */
+    uint64_t number; /* see request_is_traced */
     MPI_Comm receives_on;
     union {
         struct envelope envelope; /* of a receive, only the communicator */

@@ -35,6 +35,19 @@ void analysis_build(struct analysis *analysis, const struct summary *summary,
                     struct symbols *symbols, enum analysis_depth depth);
 void analysis_free(struct analysis *analysis);
 
+/* Whether the run's limits have left something out of the trace. */
+static inline bool analysis_is_limited(const struct analysis *analysis)
+{
+    return omissions_exist(&analysis->summary->run->omissions);
+}
+
+/* Whether waits of so many seconds in all are a result. That a limited trace has none in some place
+ * says nothing: it may not have the place. */
+static inline bool analysis_knows_waits(const struct analysis *analysis, double seconds)
+{
+    return !analysis->no_replay && (seconds > 0 || !analysis_is_limited(analysis));
+}
+
 /* Whether some waits could not be measured, so that those given are lower bounds. */
 static inline bool analysis_is_partial(const struct analysis *analysis)
 {

@@ -296,6 +296,11 @@ static void on_mark(void *context, uint32_t thread_number, uint32_t number, doub
     struct analyst *analyst = context;
     struct thread_state *thread = &analyst->threads[thread_number];
 
+    if (number == PHASE_NONE) {
+        thread->left_at = at;
+        thread->has_probed = false;
+        return;
+    }
     if (number == PHASE_END || number == PHASE_END_ALL) {
         for (bool more = true; more && thread->open_phases.count; more = number == PHASE_END_ALL)
             end_phase(thread, at);
@@ -396,7 +401,10 @@ static void close_threads(struct analyst *analyst)
     }
     map_free(&by_region, NULL);
 
-    if (matching->lacks_records || matching->unmatched_messages || matching->unmatched_collectives)
+    if (analysis_is_limited(analysis))
+        efficiencies->no_ideal = "the trace has only a part of the run";
+    else if (matching->lacks_records || matching->unmatched_messages ||
+             matching->unmatched_collectives)
         efficiencies->no_ideal = "some messages or collectives could not be matched";
     else if (summary_share(analysis->summary, analyst->unfollowed_seconds) > MOST_UNFOLLOWED)
         efficiencies->no_ideal = "much time is in MPI-IO, one-sided or neighbourhood calls";

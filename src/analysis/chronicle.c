@@ -75,7 +75,10 @@ static void add_gap(struct walk *walk, const struct step *step)
     const struct step *call = step_scout_next_call(&walk->scout, step, walk->position);
     uint64_t end_ns = moment(walk, step->at);
 
-    if (call && walk->ledger->edges.items[call->number]->from == SITE_PAUSE) {
+    if (step->kind == STEP_LEFT_OUT)
+        walk->slicer.unread_ticks += step->at - step->gap_start;
+    if (call && (call->kind == STEP_LEFT_OUT ||
+                 walk->ledger->edges.items[call->number]->from == SITE_PAUSE)) {
         add_piece(walk, ACTIVITY_UNRECORDED, 0, end_ns);
         return;
     }
@@ -124,6 +127,8 @@ static void add_step(struct walk *walk, const struct step *step)
         walk->open_phases.count = 0;
         add_piece(walk, ACTIVITY_UNRECORDED, 0, moment(walk, step->gap_start));
     }
+    if (step_ends_records(step))
+        walk->open_phases.count = 0;
     add_gap(walk, step);
     if (step->kind == STEP_CALL)
         add_call(walk, step);
@@ -220,6 +225,8 @@ static void add_thread(struct walk *walk, const struct rank_log *log,
         walk->position++;
         add_step(walk, step);
     }
+    if (walk->ledger->thread->flags & (THREAD_OMITS_RANK | THREAD_OMITS_TIME | THREAD_AT_CAP))
+        add_piece(walk, ACTIVITY_UNRECORDED, 0, moment(walk, ledger_ended_at(walk->ledger)));
     step_reader_close(&walk->steps);
     step_reader_close(&walk->scout.reader);
     slicer_end_thread(&walk->slicer);

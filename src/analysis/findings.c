@@ -57,10 +57,13 @@ finding_list findings_make(const struct answers *answers)
         find_file_io, find_lost_cpus,      find_slow_node, find_imbalance, find_polling,
         find_waiting, find_small_messages, find_transfer,  find_stalls};
     const struct summary *summary = answers->summary;
+
+    /* The rules weigh waits against the totals, so those of a part of the run would mislead. */
+    bool has_waits = !answers->analysis.no_replay && !analysis_is_limited(&answers->analysis);
     struct inquiry inquiry = {
         .answers = answers,
         .summary = summary,
-        .waits = answers->analysis.no_replay ? NULL : &answers->analysis.waits,
+        .waits = has_waits ? &answers->analysis.waits : NULL,
         .seconds = summary->compute.total.seconds + summary->mpi.total.seconds,
     };
 

@@ -196,7 +196,7 @@ void find_transfer(struct inquiry *inquiry)
                    inquiry_share(inquiry, seconds).text, where, size));
 
     if (!inquiry->waits)
-        finding->advice = "The report of a trace tells waiting from moving data.";
+        finding->advice = "The report of a whole trace tells waiting from moving data.";
     finding_cite(finding, "calls", (double)top->calls);
     finding_cite(finding, "bytes", bytes);
     free(where);

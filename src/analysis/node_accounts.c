@@ -147,7 +147,8 @@ void thread_accounts_receive(struct thread_accounts *accounts, uint64_t from, ui
 {
     add_scaled(accounts, accounts->received, rate, thread_accounts_presence(accounts, from, to));
     for (const struct step *step; (step = accounts->step);) {
-        place(accounts, accounts->pending, rate, overlap(from, to, step->gap_start, step->at));
+        if (step->kind != STEP_LEFT_OUT)
+            place(accounts, accounts->pending, rate, overlap(from, to, step->gap_start, step->at));
         if (step->at > to)
             return;
         if (step->kind == STEP_CALL) {
@@ -160,6 +161,10 @@ void thread_accounts_receive(struct thread_accounts *accounts, uint64_t from, ui
             vector_push(&accounts->open_phases, step->number);
         } else if (step->kind == STEP_END) {
             end_phase(accounts);
+        } else if (step_ends_records(step)) {
+            break_off(accounts);
+        } else if (step->kind == STEP_LEFT_OUT) {
+            move_pending(accounts, accounts->placed, -1);
         }
         accounts->step = step_reader_next(accounts->reader);
         if (accounts->step && accounts->step->after_loss)

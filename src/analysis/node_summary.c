@@ -232,6 +232,9 @@ static void add_notes(struct node_summary *nodes, const struct run *run, bool by
                             "from when it ran; its rates are those of one socket or node"
                           : "the nodes' counts are shared among the regions by their total "
                             "times alone, so the regions all show the run's mean rates");
+    if (nodes->are_shared && by_overlap && omissions_exist(&run->omissions))
+        list_add_once(&nodes->notes, "where the trace has no records, the nodes' counts are shared "
+                                     "among the regions by their total times alone");
 }
 
 void node_summary_build(struct node_summary *nodes, struct summary *summary, bool thorough)

@@ -77,3 +77,15 @@ const char *number_format(double value, char text[NUMBER_TEXT_SIZE])
     uselocale(previous);
     return text;
 }
+
+struct size_text size_text(uint64_t bytes)
+{
+    static const char *const units[] = {"", "K", "M", "G", "T"};
+    struct size_text size;
+    size_t unit = 0;
+
+    for (; bytes && bytes % 1024 == 0 && unit + 1 < sizeof units / sizeof *units; unit++)
+        bytes /= 1024;
+    snprintf(size.text, sizeof size.text, "%llu%s", (unsigned long long)bytes, units[unit]);
+    return size;
+}

@@ -15,3 +15,10 @@ bool number_parse_unsigned(const char *text, uint64_t *value); /* decimal or 0x 
 /* The shortest text that reads back as `value`. */
 enum { NUMBER_TEXT_SIZE = 32 };
 const char *number_format(double value, char text[NUMBER_TEXT_SIZE]);
+
+/* Bytes as an option takes them: "128M", in the largest unit that divides them. */
+struct size_text {
+    char text[NUMBER_TEXT_SIZE];
+};
+
+struct size_text size_text(uint64_t bytes);

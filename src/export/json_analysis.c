@@ -11,16 +11,17 @@ static json_t *integer(uint64_t value)
 static json_t *describe_times(const struct analysis *analysis, const struct wait_times *times)
 {
     json_t *object = json_object();
+    bool is_known = analysis_knows_waits(analysis, wait_times_sum(times));
 
     for (int pattern = 0; pattern < WAIT_PATTERNS; pattern++)
         json_put(object, wait_pattern_key(pattern),
-                 analysis->no_replay ? json_null() : real_or_null(times->seconds[pattern]));
+                 is_known ? real_or_null(times->seconds[pattern]) : json_null());
     return object;
 }
 
 static json_t *describe_causes(const struct analysis *analysis, const struct region_waits *waits)
 {
-    if (analysis->no_replay)
+    if (!analysis_knows_waits(analysis, wait_times_sum(&waits->total)))
         return json_null();
 
     json_t *array = json_array();
@@ -96,6 +97,24 @@ static json_t *describe_matching(const struct analysis *analysis)
     return object;
 }
 
+static json_t *describe_limits(const struct analysis *analysis)
+{
+    const struct omissions *omissions = &analysis->summary->run->omissions;
+    const struct limit_info *limits = &omissions->limits;
+
+    if (!omissions_exist(omissions))
+        return json_null();
+
+    json_t *capped = json_array();
+
+    vector_each (rank, &omissions->capped)
+        json_array_append_new(capped, integer(*rank));
+    return json_pack("{sososososo}", "functions", text_or_null(limits->functions), "ranks",
+                     text_or_null(limits->ranks), "time", text_or_null(limits->time), "max_size",
+                     limits->max_size ? integer(limits->max_size) : json_null(), "capped_ranks",
+                     capped);
+}
+
 static json_t *describe_clocks(const struct analysis *analysis)
 {
     const struct run *run = analysis->summary->run;
@@ -130,6 +149,7 @@ void json_put_analysis(json_t *object, const struct analysis *analysis)
     json_put(object, "waits", describe_times(analysis, &analysis->waits.all.total));
     json_put(object, "wait_causes", describe_causes(analysis, &analysis->waits.all));
     json_put(object, "matching", describe_matching(analysis));
+    json_put(object, "trace_limits", describe_limits(analysis));
     json_put(object, "clocks", describe_clocks(analysis));
     json_put(object, "message_sizes",
              analysis->no_replay

@@ -42,7 +42,7 @@ static int survey(struct results *results, const string_list *folders, struct er
     }
     symbols_open(&results->symbols, &results->run);
     results->summary = (struct summary){0};
-    results->was_hurried = false;
+    results->was_hurried = results->lacks_trace = false;
     return 0;
 }
 
@@ -156,7 +156,7 @@ static int convert_at_end_of_job(struct merger *merger, struct parts *parts, str
 
     int result = parts_finish(parts, error);
 
-    results->was_hurried = alignment_is_slow(results, parts);
+    results->was_hurried = !parts->cut && alignment_is_slow(results, parts);
     timeline_align(&results->run, !results->was_hurried);
     if (results->was_hurried)
         list_add_once(&results->run.notices, MERGE_HURRIED);
@@ -205,19 +205,65 @@ static int write_archive(struct merger *merger, struct cut *cut, struct error *e
     return failed ? error_prefix(error, "cannot write the trace") : 0;
 }
 
-static int write_cut(struct merger *merger, struct error *error)
+static int write_cut(struct merger *merger, const struct cut_wish *wish, struct error *error)
 {
     const struct merge_options *options = merger->options;
     struct cut cut;
 
     align_clocks(merger);
 
-    bool failed = cut_open(&cut, &merger->results->run, &options->cut, error) != 0 ||
+    bool failed = cut_open(&cut, &merger->results->run, wish, error) != 0 ||
                   cut_match(&cut, merger->threads, options->progress, error) != 0 ||
                   write_archive(merger, &cut, error) != 0;
 
     cut_close(&cut);
     return failed ? -1 : 0;
+}
+
+/* Scalasca can wait for ever for a message's other end, and a cut has none that lacks one. */
+static int write_for_scalasca(struct merger *merger, struct error *error)
+{
+    struct run *run = &merger->results->run;
+    const rank_list *unwanted = &run->omissions.unwanted;
+    struct cut_wish wish = {0};
+
+    for (uint32_t rank = 0, at = 0; unwanted->count && rank < run->first.ranks; rank++) {
+        if (at < unwanted->count && unwanted->items[at] == rank)
+            at++;
+        else
+            vector_push(&wish.ranks, (struct rank_span){rank, rank, 1});
+    }
+    list_add_once(&run->notices,
+                  "for Scalasca, the trace leaves out ranks without %s, and "
+                  "messages and collectives that are not whole",
+                  unwanted->count ? "records" : "a log");
+
+    int result = write_cut(merger, &wish, error);
+
+    vector_free(&wish.ranks);
+    return result;
+}
+
+/* Viewers pair messages by their order, so those whose other end was left out must go as well. That
+ * takes all ranks' records, which at a job's end one process reads while the job keeps its nodes.
+ */
+static int write_in_step(struct merger *merger, struct error *error)
+{
+    const double seconds_per_byte = 50e-9, always_granted_s = 20;
+    struct results *results = merger->results;
+    double seconds = (double)results->run.omissions.record_bytes * seconds_per_byte /
+                     (double)min_of(merger->threads, results->run.logs.count);
+
+    sum_up(results);
+    if (!merger->ends_job || seconds <= fmax(always_granted_s, results->summary.seconds / 50))
+        return write_cut(merger, &merger->options->cut, error);
+
+    char *work = mem_printf("%s/" WORK_FOLDER, merge_output(merger->options));
+
+    folder_remove(work);
+    free(work);
+    results->lacks_trace = true;
+    return 0;
 }
 
 static int write_trace(struct merger *merger, struct error *error)
@@ -231,14 +277,12 @@ static int write_trace(struct merger *merger, struct error *error)
     if (run->first.mode != MODE_TRACE)
         return 0;
     if (wants_cut)
-        return write_cut(merger, error);
-    if (options->viewer != VIEWER_SCALASCA || run->has_all_records)
-        return write_archive(merger, NULL, error);
-
-    /* Scalasca can wait for ever for a message's other end, and a cut has none that lacks one. */
-    list_add_once(&run->notices, "for Scalasca, the trace leaves out ranks without a log, and "
-                                 "messages and collectives that are not whole");
-    return write_cut(merger, error);
+        return write_cut(merger, &options->cut, error);
+    if (options->viewer == VIEWER_SCALASCA && !run->has_all_records)
+        return write_for_scalasca(merger, error);
+    if (omissions_shift_turns(&run->omissions))
+        return write_in_step(merger, error);
+    return write_archive(merger, NULL, error);
 }
 
 static void tidy_up(const struct merger *merger)

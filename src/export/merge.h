@@ -10,6 +10,7 @@ struct results {
     struct symbols symbols;
     struct summary summary;
     bool was_hurried; /* a job's end left the clocks unaligned, to save time */
+    bool lacks_trace; /* or all of the trace undone */
 };
 
 #define MERGE_HURRIED                                                                              \

@@ -11,16 +11,16 @@ struct builder {
     struct map numbers; /* of the rows of the regions that are being added, plus one, by place */
 };
 
-static struct row blank_row(const struct answers *answers, bool knows_waits)
-{
-    struct row row = {.node = -1, .rank = -1, .thread = -1};
+static const struct row blank_row = {.node = -1, .rank = -1, .thread = -1};
 
-    if (answers->analysis.no_replay || !knows_waits) {
+/* Waits are kept by rank, not by thread. */
+static void settle_waits(struct row *row, const struct analysis *analysis)
+{
+    if (row->thread >= 0 || !analysis_knows_waits(analysis, wait_times_sum(&row->waits)))
         for (int pattern = 0; pattern < WAIT_PATTERNS; pattern++)
-            row.waits.seconds[pattern] = NAN;
-        row.caused_seconds = NAN;
-    }
-    return row;
+            row->waits.seconds[pattern] = NAN;
+    if (row->thread >= 0 || !analysis_knows_waits(analysis, row->caused_seconds))
+        row->caused_seconds = NAN;
 }
 
 static void add_tally(struct row *row, const struct summary *summary, const struct region *region,
@@ -47,12 +47,13 @@ struct row row_of_region(const struct answers *answers, const struct region *fun
                          const struct region *region)
 {
     const struct waits *waits = &answers->analysis.waits;
-    struct row row = blank_row(answers, true);
+    struct row row = blank_row;
 
     row.function = function;
     row.region = region;
     add_tally(&row, answers->summary, region, &region->total);
     add_waits(&row, &waits_in(waits, region)->total, &waits_caused_by(waits, region)->total);
+    settle_waits(&row, &answers->analysis);
     return row;
 }
 
@@ -67,7 +68,7 @@ static struct row *row_at(struct builder *builder, const struct thread_share *sh
     uintptr_t number = (uintptr_t)map_get(&builder->numbers, key, subkey);
 
     if (!number) {
-        struct row row = blank_row(builder->answers, thread < 0);
+        struct row row = blank_row;
 
         row.node = node, row.rank = rank, row.thread = thread;
         row.is_worker = is_worker;
@@ -152,6 +153,8 @@ row_list rows_make(const struct answers *answers, const struct selection *select
         add_regions(&builder, selection, by, true);
     if (!by)
         vector_sort(&builder.rows, compare_places);
+    vector_each (row, &builder.rows)
+        settle_waits(row, &answers->analysis);
     map_free(&builder.numbers, NULL);
     return builder.rows;
 }

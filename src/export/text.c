@@ -25,6 +25,8 @@ static void write_heading(const struct page *page)
         page_style(page, STYLE_PLAIN);
         fputc('\n', page->out);
     }
+    if (omissions_exist(&run->omissions))
+        fputs("The trace has only a part of this run; see the notes at the end.\n", page->out);
     free(command);
 }
 

@@ -97,6 +97,8 @@ static void write_cause(const struct page *page, const struct wait_cause *cause,
     if (cause->region) {
         fputs(" in ", page->out);
         page_write_name(page, cause->region->name, (size_t)used + strlen(" in "), true);
+    } else if (analysis_is_limited(&page->answers->analysis)) {
+        fputs(", inside MPI or outside the trace\n", page->out);
     } else {
         fputs(", which was held up inside MPI\n", page->out);
     }
@@ -125,7 +127,10 @@ static void write_wait_doubts(const struct page *page)
     const struct run *run = page->summary->run;
     double uncertainty = timeline_uncertainty(run);
 
-    if (analysis_is_partial(analysis))
+    if (analysis_is_limited(analysis))
+        page_write_paragraph(page, "   ",
+                             "The trace has only a part of the run, so these are lower bounds.");
+    else if (analysis_is_partial(analysis))
         page_write_paragraph(page, "   ", "Not all could be matched, so these are lower bounds.");
     if (run->nodes.count < 2)
         return;
@@ -153,7 +158,8 @@ void page_write_waits(struct page *page, bool in_full)
 
     if (analysis->no_replay || (!in_full && !(share >= least_share)))
         return;
-    page_write_title(page, "Waiting for other ranks: %s of the run", figure_percent(share).text);
+    page_write_title(page, "Waiting for other ranks: %s%s of the run",
+                     analysis_is_limited(analysis) ? "at least " : "", figure_percent(share).text);
     vector_each (item, &analysis->waits.sites) {
         const struct region_waits *site = *item;
 

@@ -4,6 +4,11 @@
 #include "base/memory.h"
 #include "export/page.h"
 
+static const char *where(const struct page *page)
+{
+    return analysis_is_limited(&page->answers->analysis) ? " in the traced part" : "";
+}
+
 static void sum_sizes(const struct size_histogram *sizes, double *messages, double *bytes)
 {
     *messages = *bytes = 0;
@@ -30,8 +35,9 @@ static void write_messages(const struct page *page, const struct size_histogram 
 
     sum_sizes(sizes, &messages, &bytes);
     if (messages > 0)
-        page_write_paragraph(page, "   ", "%s %s, %s in all; the median is about %s.",
-                             figure_amount(messages).text, what, figure_bytes(bytes).text,
+        page_write_paragraph(page, "   ", "%s %s%s, %s in all; the median is about %s.",
+                             figure_amount(messages).text, what, where(page),
+                             figure_bytes(bytes).text,
                              figure_bytes(typical_size(sizes, messages)).text);
 }
 
@@ -105,7 +111,7 @@ void page_write_pairs(struct page *page)
 
     if (page->answers->analysis.no_replay)
         return;
-    page_write_title(page, "Point-to-point messages, by sender and receiver");
+    page_write_title(page, "Point-to-point messages%s, by sender and receiver", where(page));
     if (!count) {
         fputs("   There were none.\n", page->out);
         return;
@@ -134,7 +140,7 @@ static void write_histogram(const struct page *page, const struct size_histogram
     double messages, bytes;
 
     sum_sizes(sizes, &messages, &bytes);
-    page_write_title(page, "%s", title);
+    page_write_title(page, "%s%s", title, where(page));
     if (!messages) {
         fputs("   There were none.\n", page->out);
         return;

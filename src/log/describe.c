@@ -1,6 +1,48 @@
 #include "log/describe.h"
 
+#include "base/memory.h"
+
 #define ANY_32_BITS (1ULL << 32)
+
+static char *copy_unless_empty(const char *text)
+{
+    return text && text[0] ? mem_string(text) : NULL;
+}
+
+void limit_info_copy(struct limit_info *copy, const struct limit_info *limits)
+{
+    *copy =
+        (struct limit_info){copy_unless_empty(limits->functions), copy_unless_empty(limits->ranks),
+                            copy_unless_empty(limits->time), limits->max_size};
+}
+
+void limit_info_free(struct limit_info *limits)
+{
+    free(limits->functions);
+    free(limits->ranks);
+    free(limits->time);
+    *limits = (struct limit_info){0};
+}
+
+static void limit_info_encode(const struct limit_info *limits, byte_buffer *out)
+{
+    put_string(out, limits->functions ? limits->functions : "");
+    put_string(out, limits->ranks ? limits->ranks : "");
+    put_string(out, limits->time ? limits->time : "");
+    put_number(out, limits->max_size);
+}
+
+static void limit_info_decode(struct limit_info *limits, struct decoder *in)
+{
+    struct limit_info read;
+
+    read.functions = get_string(in);
+    read.ranks = get_string(in);
+    read.time = get_string(in);
+    read.max_size = get_number(in);
+    limit_info_copy(limits, &read);
+    limit_info_free(&read);
+}
 
 void process_info_encode(const struct process_info *process, byte_buffer *out)
 {
@@ -25,6 +67,7 @@ void process_info_encode(const struct process_info *process, byte_buffer *out)
     put_number(out, process->skip.count);
     vector_each (pattern, &process->skip)
         put_string(out, *pattern);
+    limit_info_encode(&process->limits, out);
 }
 
 bool process_info_decode(struct process_info *process, struct decoder *in)
@@ -50,6 +93,8 @@ bool process_info_decode(struct process_info *process, struct decoder *in)
     process->callers = get_below(in, ANY_32_BITS);
     for (size_t left = get_length(in); left; left--)
         list_take(&process->skip, get_string(in));
+    if (in->at != in->end)
+        limit_info_decode(&process->limits, in);
     return !in->failed;
 }
 
@@ -60,6 +105,7 @@ void process_info_free(struct process_info *process)
     free(process->tracer_version);
     list_free(&process->command);
     list_free(&process->skip);
+    limit_info_free(&process->limits);
     vector_free(&process->cpus);
     *process = (struct process_info){0};
 }

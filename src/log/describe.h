@@ -12,6 +12,12 @@ enum { LOG_MAX_RANKS = 1 << 24 };
 
 enum run_mode { MODE_TRACE, MODE_PROFILE, MODE_OFF };
 
+/* The limits on a trace, as the user wrote them. NULL and 0 are none. */
+struct limit_info {
+    char *functions, *ranks, *time;
+    uint64_t max_size;
+};
+
 struct process_info {
     uint64_t run_key;
     uint32_t rank, ranks, pid;
@@ -24,6 +30,7 @@ struct process_info {
     uint64_t call_cost_ticks; /* of recording an empty call, measured at start-up */
     uint32_t callers;         /* frames that name a site; 0 is as 1 */
     string_list skip;         /* patterns of the frames that do not */
+    struct limit_info limits;
 };
 
 /* World ranks first, first + stride, and so on. */
@@ -52,6 +59,9 @@ struct comm_info {
 void process_info_encode(const struct process_info *process, byte_buffer *out);
 bool process_info_decode(struct process_info *process, struct decoder *in);
 void process_info_free(struct process_info *process);
+
+void limit_info_copy(struct limit_info *copy, const struct limit_info *limits);
+void limit_info_free(struct limit_info *limits);
 
 void layout_encode(const struct layout *layout, byte_buffer *out);
 bool layout_decode(struct layout *layout, struct decoder *in);

@@ -76,6 +76,8 @@ enum record_op {
     OP_END = 4,      /* gap */
     OP_STOP = 5,     /* gap */
 
+    OP_LEFT_OUT = 20, /* an enum omission, and the ticks that the limits kept out */
+
     /* Tails. */
     OP_EXTEND = 6,      /* ticks, counts */
     OP_POLLS = 7,       /* a struct folded_polls */
@@ -106,6 +108,10 @@ enum record_op {
     /* The usual head, with the edge added to it: gap, duration. */
     OP_CALL = 64,
 };
+
+/* Calls between those that the records have; all before the first; or all from here on, but for
+ * those that end a request. */
+enum omission { OMIT_CALLS, OMIT_START, OMIT_REST, OMISSIONS };
 
 enum { NEW_COMM = 1, NEW_PEER = 2, NEW_TAG = 4, ENVELOPE_BITS = 7 };
 
@@ -241,6 +247,7 @@ enum ledger_kind {
     LEDGER_CALLER,
     LEDGER_IO,
     LEDGER_MEMORY,
+    LEDGER_CHANNEL,
 };
 
 struct ledger_entry {
@@ -257,6 +264,15 @@ enum thread_flag {
     THREAD_LEADS = 64,        /* it looked at the rank's workers, if there were any */
     THREAD_LOST_WORKERS = 128,
     THREAD_WAS_WORKER = 256, /* until its first call; the leader has those counts too */
+
+    /* What the limits did to its records. */
+    THREAD_OMITS_CALLS = 1 << 9,
+    THREAD_OMITS_RANK = 1 << 10,
+    THREAD_OMITS_TIME = 1 << 11,
+    THREAD_AT_CAP = 1 << 12,
+    THREAD_KEEPS_P2P = 1 << 13,          /* though only some functions were wanted */
+    THREAD_UNCOUNTED_MESSAGES = 1 << 14, /* its channels in the ledger are not all */
+    THREAD_UNCOUNTED_COLLECTIVES = 1 << 15,
 };
 
 /* Where an edge can come from, besides a site. */
@@ -318,6 +334,16 @@ struct ledger_io {
 struct ledger_memory {
     struct ledger_entry entry;
     uint64_t peak_bytes;
+};
+
+enum channel_kind { CHANNEL_SEND, CHANNEL_RECEIVE, CHANNEL_COLLECTIVE, CHANNEL_KINDS };
+
+/* How many of a channel's operations the limits left out: before the thread's first record, and
+ * among its records. Collectives have no peer and no tag. */
+struct ledger_channel {
+    struct ledger_entry entry;
+    uint32_t kind, comm, peer, tag;
+    uint64_t before, among;
 };
 
 /* A user region. Where it nests in itself, only the outermost counts towards the time. */

@@ -70,6 +70,10 @@ static bool add_entry(struct ledger *ledger, const struct ledger_entry *entry)
     case LEDGER_IO:
         vector_push(&ledger->io, io);
         return entry->size >= sizeof *io && io->edge < ledger->edges.count;
+    case LEDGER_CHANNEL:
+        vector_push(&ledger->channels, (const void *)entry);
+        return entry->size >= sizeof(struct ledger_channel) &&
+               ((const struct ledger_channel *)entry)->kind < CHANNEL_KINDS;
     case LEDGER_MEMORY:
         if (entry->size >= sizeof(struct ledger_memory))
             ledger->peak_bytes = ((const struct ledger_memory *)entry)->peak_bytes;
@@ -107,6 +111,7 @@ void ledger_free(struct ledger *ledger)
     vector_free(&ledger->shares);
     vector_free(&ledger->callers);
     vector_free(&ledger->io);
+    vector_free(&ledger->channels);
     *ledger = (struct ledger){0};
 }
 

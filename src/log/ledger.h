@@ -15,6 +15,7 @@ struct ledger {
     VECTOR(const struct ledger_share *) shares;
     VECTOR(const struct ledger_caller *) callers;
     VECTOR(const struct ledger_io *) io;
+    VECTOR(const struct ledger_channel *) channels;
     uint64_t peak_bytes; /* 0 if this ledger does not have it */
 };
 

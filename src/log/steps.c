@@ -240,6 +240,9 @@ static void read_head(struct step_reader *reader, unsigned op)
         step->kind = STEP_CALL;
         step->number = op == OP_FAR_CALL ? get_below(in, UINT32_MAX) : op - OP_CALL;
         in->failed |= step->number >= reader->edges;
+    } else if (op == OP_LEFT_OUT) {
+        step->kind = STEP_LEFT_OUT;
+        step->number = get_below(in, OMISSIONS);
     } else {
         step->kind = op == OP_BEGIN ? STEP_BEGIN : op == OP_END ? STEP_END : STEP_STOP;
         step->number = op == OP_BEGIN ? get_below(in, ledger->phases.count) : 0;
@@ -314,7 +317,7 @@ ALWAYS_INLINE void clear_step(struct step_reader *reader)
 
 static bool is_head(unsigned op)
 {
-    return op >= OP_CALL || (op >= OP_FAR_CALL && op <= OP_STOP);
+    return op >= OP_CALL || (op >= OP_FAR_CALL && op <= OP_STOP) || op == OP_LEFT_OUT;
 }
 
 static bool is_tail(unsigned op)

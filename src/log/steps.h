@@ -3,7 +3,8 @@
 
 #include "log/reader.h"
 
-enum step_kind { STEP_CALL, STEP_BEGIN, STEP_END, STEP_STOP };
+/* The gap of the last kind is no computation, but all that the limits left out there. */
+enum step_kind { STEP_CALL, STEP_BEGIN, STEP_END, STEP_STOP, STEP_LEFT_OUT };
 
 /* Something that happened inside a call. `op` says which fields are set. */
 struct detail {
@@ -32,7 +33,7 @@ struct detail {
 /* A gap, and then a call or a mark. Times never go back. */
 struct step {
     enum step_kind kind;
-    uint32_t number;        /* a call's edge, or the phase that begins */
+    uint32_t number;        /* a call's edge, the phase that begins, or an enum omission */
     uint64_t gap_start, at; /* `at` is when the call was entered, or the mark made */
     uint64_t left_at;       /* of a fold, when its last poll returned */
     bool after_loss;        /* records before this step are missing */
@@ -99,13 +100,24 @@ static inline void step_scout_open(struct step_scout *scout, const struct rank_l
     scout->step = NULL;
 }
 
-/* The first call from `step` on, or NULL. `position` counts the steps up to and with that one. */
+static inline bool step_is_mark(const struct step *step)
+{
+    return step->kind != STEP_CALL && step->kind != STEP_LEFT_OUT;
+}
+
+static inline bool step_ends_records(const struct step *step)
+{
+    return step->kind == STEP_LEFT_OUT && step->number == OMIT_REST;
+}
+
+/* The first call from `step` on, or the step that stands for it if it was left out, or NULL.
+ * `position` counts the steps up to and with `step`. */
 static inline const struct step *step_scout_next_call(struct step_scout *scout,
                                                       const struct step *step, uint64_t position)
 {
-    if (step->kind == STEP_CALL)
+    if (likely(!step_is_mark(step)))
         return step;
-    while (scout->position < position || (scout->step && scout->step->kind != STEP_CALL)) {
+    while (scout->position < position || (scout->step && step_is_mark(scout->step))) {
         scout->step = step_reader_next(&scout->reader);
         scout->position++;
     }

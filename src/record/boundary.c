@@ -185,10 +185,12 @@ void recorder_enter_slowly(struct recorder *recorder, const struct function *fun
     if (!counters_moved(&recorder->counters, head) && !recorder->gap_is_marked &&
         now - recorder->last < recorder->io.long_ticks &&
         signature_matches(&edge->signature, function, caller) &&
-        meter_pass(&recorder->meter, now, &edge->call_pace))
+        (!recorder_needs_meter(recorder) || meter_pass(&recorder->meter, now, &edge->call_pace)))
         recorder_take_edge(recorder, edge, now);
     else
         end_gap(recorder, function, caller, now, head);
+    if (unlikely(recorder->is_sieved))
+        sieve_enter(recorder);
 }
 
 void recorder_write_gap_counts(struct recorder *recorder)
@@ -196,6 +198,8 @@ void recorder_write_gap_counts(struct recorder *recorder)
     if (recorder_reserve(recorder)) {
         *recorder->cursor = OP_GAP_COUNTS;
         recorder_commit(recorder, encode_counts(recorder->cursor + 1, &recorder->gap_counts));
+    } else if (recorder->sieve.is_leaving_out) {
+        counts_merge(&recorder->sieve.counts, &recorder->gap_counts);
     }
     counts_clear(&recorder->gap_counts);
     recorder->has_gap_counts = false;
@@ -229,6 +233,8 @@ static void extend_call(struct recorder *recorder, uint64_t since, struct folded
         *recorder->cursor = OP_EXTEND;
         recorder_commit(recorder,
                         encode_counts(encode_number(recorder->cursor + 1, longer), counts));
+    } else if (recorder->sieve.is_leaving_out) {
+        counts_merge(&recorder->sieve.counts, counts);
     }
     counts_clear(counts);
 }

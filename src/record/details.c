@@ -3,9 +3,14 @@
 void detail_collective(struct recorder *recorder, enum record_op op,
                        const struct collective *collective, uint64_t request)
 {
-    if (collective->comm == COMM_NONE || (op == OP_COLLECTIVE_DONE && !request) ||
-        !recorder_reserve(recorder))
+    if (collective->comm == COMM_NONE)
         return;
+    if (op == OP_COLLECTIVE ? !recorder_reserve(recorder)
+                            : !detail_reserve_for(recorder, request)) {
+        if (unlikely(recorder->sieve.is_leaving_out) && op == OP_COLLECTIVE)
+            sieve_count_collective(recorder, collective->comm);
+        return;
+    }
 
     uint8_t *at = recorder->cursor;
 

@@ -10,7 +10,16 @@ struct envelope {
     uint64_t bytes;
 };
 
-/* A request's number is 0 if its start is not in the trace; then its end stays out as well. */
+/* A request whose start is not in the trace has no number that request_is_traced; then its end
+ * stays out as well. */
+
+/* Makes room for a record of a request, and returns whether to write it. */
+ALWAYS_INLINE bool detail_reserve_for(struct recorder *recorder, uint64_t request)
+{
+    return request_is_traced(request) &&
+           (likely(recorder_reserve(recorder)) ||
+            (unlikely(recorder->sieve.is_leaving_out) && sieve_admit(recorder)));
+}
 
 ALWAYS_INLINE void detail_count_bytes(struct recorder *recorder, uint64_t sent, uint64_t received)
 {
@@ -35,8 +44,14 @@ ALWAYS_INLINE void detail_message(struct recorder *recorder, enum record_op op,
     struct record_context *context = &recorder->context;
 
     detail_count_bytes(recorder, outgoing ? envelope.bytes : 0, outgoing ? 0 : envelope.bytes);
-    if (envelope.comm == COMM_NONE || (has_request && !request) || !recorder_reserve(recorder))
+    if (envelope.comm == COMM_NONE)
         return;
+    if (has_request ? !detail_reserve_for(recorder, request) : !recorder_reserve(recorder)) {
+        if (unlikely(has_request ? (int64_t)request < 0 : recorder->sieve.is_leaving_out))
+            sieve_count_message(recorder, outgoing ? CHANNEL_SEND : CHANNEL_RECEIVE, envelope.comm,
+                                envelope.peer, envelope.tag, request);
+        return;
+    }
 
     uint8_t *start = recorder->cursor, *at = start + 1;
     unsigned first_byte = op;
@@ -63,7 +78,7 @@ ALWAYS_INLINE void detail_message(struct recorder *recorder, enum record_op op,
 /* `op` is one of those that have nothing but a request. */
 ALWAYS_INLINE void detail_request(struct recorder *recorder, enum record_op op, uint64_t request)
 {
-    if (!request || !recorder_reserve(recorder))
+    if (!detail_reserve_for(recorder, request))
         return;
     *recorder->cursor = op;
     recorder->cursor = detail_encode_request(recorder, recorder->cursor + 1, request);

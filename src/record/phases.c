@@ -17,7 +17,33 @@ ALWAYS_INLINE uint64_t take_boundary(struct recorder *recorder, const struct vis
     if (counters_moved(&recorder->counters, head))
         now = recorder_read_gap(recorder, head, &recorder->found);
     meter_arrive(&recorder->meter, now, ending);
+    if (unlikely(recorder->is_sieved))
+        sieve_mark(recorder, now);
     return now;
+}
+
+ALWAYS_INLINE void write_mark(struct recorder *recorder, uint64_t now, enum record_op op,
+                              uint32_t number)
+{
+    if (!recorder_reserve(recorder))
+        return;
+
+    uint8_t *at = recorder->cursor;
+
+    *at++ = op;
+    if (op == OP_BEGIN)
+        at = encode_number(at, number);
+    recorder_commit(recorder, encode_ticks(at, now - recorder->last));
+}
+
+void phases_begin_again(struct recorder *recorder)
+{
+    recorder->emitting = recorder->tracing;
+    for (unsigned level = 0; level < min_of(recorder->phase_depth, MAX_PHASE_DEPTH); level++)
+        if (recorder->open_phases[level].phase)
+            write_mark(recorder, recorder->last, OP_BEGIN,
+                       recorder->open_phases[level].phase->number);
+    recorder->emitting = recorder->tracing && !recorder->idle;
 }
 
 /* Closes the piece of the gap up to `now` with a head record. */
@@ -30,14 +56,7 @@ static void mark(struct recorder *recorder, uint64_t now, enum record_op op, uin
     recorder->emitting = recorder->tracing;
     if (recorder->gap_counts.used)
         recorder_write_gap_counts(recorder);
-    if (recorder_reserve(recorder)) {
-        uint8_t *at = recorder->cursor;
-
-        *at++ = op;
-        if (op == OP_BEGIN)
-            at = encode_number(at, number);
-        recorder_commit(recorder, encode_ticks(at, now - recorder->last));
-    }
+    write_mark(recorder, now, op, number);
     recorder->emitting = recorder->tracing && !recorder->idle;
     recorder->marked_ticks += now - recorder->last;
     recorder->last = recorder->thread->marked_at = now;
@@ -241,6 +260,8 @@ void phase_begin(struct recorder *recorder, const char *name, size_t length)
 void phase_begin_first(struct recorder *recorder, const char *name, size_t length)
 {
     recorder->meter.has_read = true; /* as the recorder was opened */
+    if (recorder->is_sieved)
+        sieve_mark(recorder, recorder->last);
     begin_at(recorder, name, length, recorder->last);
 }
 

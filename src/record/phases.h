@@ -15,5 +15,8 @@ void phase_begin_first(struct recorder *recorder, const char *name, size_t lengt
 /* Ends the innermost region of that name, and any inside it. NULL ends the innermost. */
 void phase_end(struct recorder *recorder, const char *name, size_t length);
 
+/* For records that start late: begins the open regions in them, as of the last boundary. */
+void phases_begin_again(struct recorder *recorder);
+
 /* The thread's last mark. */
 void phase_stop_thread(struct recorder *recorder);

@@ -47,6 +47,7 @@ bool process_prepare(struct process *process)
     process->info.callers = process->settings.callers;
     vector_each (pattern, &process->settings.skip)
         list_take(&process->info.skip, mem_string(*pattern));
+    limit_info_copy(&process->info.limits, &process->settings.limits.given);
     process->info.clock = clock_choose();
     process->first_anchor = clock_anchor_now(process->info.clock);
     process->command_path = install_path(INSTALL_RECORDERS, INSTALL_BIN, "ranktrace");
@@ -169,6 +170,7 @@ static bool open_log(struct process *process, const char *wanted, uint64_t setup
     publish(process, &process->mistakes);
     publish(process, &process->plan.notices);
     sampling_warn(process);
+    sieve_start(process);
     return true;
 }
 

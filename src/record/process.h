@@ -6,6 +6,7 @@
 #include "record/folder.h"
 #include "record/sampling.h"
 #include "record/settings.h"
+#include "record/sieve.h"
 #include "record/site_mode.h"
 
 struct process {
@@ -18,6 +19,7 @@ struct process {
     byte_buffer topology; /* encoded; only the first rank on a node has it */
     struct clock_anchor first_anchor;
     uint64_t fold_gap_ticks;
+    struct rank_sieve sieve;
 
     /* Whether calls from the object with that file name only pass on a call of the program's. */
     bool (*is_binding)(const char *file_name);

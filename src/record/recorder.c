@@ -8,10 +8,11 @@
 
 _Static_assert(MOST_CALLERS + MOST_SKIPPED <= MAX_PATH_FRAMES, "a path has room for its frames");
 
-/* No flush may come between a head and its tails, so the margin holds them all. */
+/* No flush may come between a head and its tails, nor before the sieve's records, so the margin
+ * holds them all. */
 static size_t record_margin(const struct recorder *recorder)
 {
-    return (MAX_REREADINGS + 7) * (size_t)longest_record(recorder->slot_count);
+    return (MAX_REREADINGS + 10) * (size_t)longest_record(recorder->slot_count);
 }
 
 static void start_chunk(struct recorder *recorder)
@@ -22,6 +23,11 @@ static void start_chunk(struct recorder *recorder)
     recorder->cursor = encode_number(at + 1, recorder->last);
     recorder->context = (struct record_context){0};
     recorder->fold.end = NULL;
+}
+
+static void reset_limit(struct recorder *recorder)
+{
+    recorder->limit = window_records_end(&recorder->window) - record_margin(recorder);
 }
 
 bool recorder_open(struct recorder *recorder, struct process *process)
@@ -107,8 +113,9 @@ int recorder_attach(struct recorder *recorder)
                                      .path_frames = max_of(info->callers, 1) +
                                                     (info->skip.count ? MOST_SKIPPED : 0)};
     recorder->tracing = recorder->emitting = info->mode == MODE_TRACE;
-    recorder->limit = window_records_end(&recorder->window) - record_margin(recorder);
+    reset_limit(recorder);
     start_chunk(recorder);
+    sieve_open(recorder);
     meter_attach(&recorder->meter, &recorder->window, recorder->slot_count);
     if (recorder->window.header->thread == 0 && recorder->io.counters)
         io_watch_keep_memory(&recorder->io, &recorder->window);
@@ -142,6 +149,7 @@ bool recorder_save(struct recorder *recorder)
 
 void recorder_close(struct recorder *recorder)
 {
+    sieve_close(recorder);
     io_watch_close(&recorder->io);
     meter_close(&recorder->meter);
     counters_close(&recorder->counters);
@@ -170,6 +178,7 @@ void recorder_resume(struct recorder *recorder)
 
 static void stop_tracing(struct recorder *recorder, enum thread_flag flag)
 {
+    sieve_stop(recorder);
     recorder->thread->flags |= flag;
     recorder->tracing = recorder->emitting = false;
     recorder->limit = window_records_end(&recorder->window);
@@ -195,6 +204,7 @@ void recorder_flush(struct recorder *recorder)
 
     recorder_commit(recorder, recorder->cursor); /* the details of the call in progress */
 
+    size_t size = recorder->window.header->records_size;
     int failure = window_flush(&recorder->window, &process->log);
 
     if (failure) {
@@ -206,6 +216,8 @@ void recorder_flush(struct recorder *recorder)
                          process->folder.shown, strerror(-failure));
     } else {
         process_anchor(process, false);
+        reset_limit(recorder);
+        sieve_count_chunk(recorder, size);
         start_chunk(recorder);
 
         uint64_t duration = recorder_now(recorder, began) - began;
@@ -253,7 +265,10 @@ SLOW_PATH static struct edge *learn_edge(struct recorder *recorder, const struct
     recorder->thread->tracer_ticks += took;
     if (edge && recorder->sites.path_frames > 1 && !edge->signature.path)
         pay_for_unwinding(recorder, took);
-    if (!edge)
+    if (edge)
+        edge->is_unwanted = !limits_keep_function(&recorder->process->settings.limits,
+                                                  function->name, function->role);
+    else
         recorder_give_up(recorder, -errno);
     errno = saved_errno;
     return edge ? edge : &recorder->pause;
@@ -277,6 +292,8 @@ void recorder_enter_first(struct recorder *recorder, const struct function *func
                           struct caller caller)
 {
     recorder_take_edge(recorder, recorder_look_up(recorder, function, caller), recorder->last);
+    if (recorder->is_sieved)
+        sieve_enter(recorder);
 }
 
 void recorder_restart(struct recorder *recorder)

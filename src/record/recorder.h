@@ -31,7 +31,14 @@ struct recorder {
     struct record_context context;
     bool emitting; /* records are written: it is tracing, and not paused */
     bool idle;     /* paused or stopped */
-    bool has_gap_counts, gap_is_marked;
+    union {
+        struct {
+            bool gap_is_marked;
+            bool is_sieved; /* see sieve.h; atomic */
+        };
+        uint16_t enters_slowly; /* either, in one comparison */
+    };
+    bool has_gap_counts;
     bool is_fruitless; /* the call that is being left is a poll that found nothing */
     struct window window;
     struct counters counters;
@@ -43,7 +50,8 @@ struct recorder {
     uint32_t slot_count;
     struct ledger_thread *thread;
     struct sites sites;
-    bool tracing, stopped;
+    bool tracing; /* records are wanted now, pause or not */
+    bool stopped;
     uint64_t unwinding_ticks; /* for call paths that could not be remembered */
     struct edge start, pause; /* stand-ins for the last edge, whose totals go nowhere */
     struct ledger_edge nowhere;
@@ -62,6 +70,7 @@ struct recorder {
     uint64_t marked_ticks;
 
     struct counts gap_counts, call_counts; /* on their way to a record */
+    struct sieve sieve;
 };
 
 /* A recorder's life. Call these on its own thread. */
@@ -155,7 +164,7 @@ ALWAYS_INLINE void recorder_enter(struct recorder *recorder, const struct functi
     uint64_t head = counters_head(&recorder->counters);
     struct edge *edge = recorder->edge->next;
 
-    if (unlikely(counters_moved(&recorder->counters, head) || recorder->gap_is_marked ||
+    if (unlikely(counters_moved(&recorder->counters, head) || recorder->enters_slowly ||
                  recorder_needs_meter(recorder) ||
                  now - recorder->last >= recorder->io.long_ticks)) {
         recorder_enter_slowly(recorder, function, caller, now, head);

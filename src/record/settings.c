@@ -24,7 +24,11 @@ enum {
     SCRATCH,
     NO_MERGE,
     CALLERS,
-    SKIP
+    SKIP,
+    FUNCTIONS,
+    RANKS,
+    TIME,
+    MAX_SIZE
 };
 enum { DEFAULT_FOLD_GAP_NS = 2000, DEFAULT_INTERVAL_NS = 10000000, MAX_FILE_SIZE = 64 << 10 };
 
@@ -47,6 +51,10 @@ const struct setting_name setting_names[SETTING_COUNT] = {
     [CALLERS] = {"callers", "RANKTRACE_CALLERS", 0, NULL},
     [SKIP] = {"skip", "RANKTRACE_SKIP", 0, ","},
     [CONSTANTS] = {"const", "RANKTRACE_CONST", 0, ","},
+    [FUNCTIONS] = {"functions", "RANKTRACE_FUNCTIONS", 0, ","},
+    [RANKS] = {"ranks", "RANKTRACE_RANKS", 0, ","},
+    [TIME] = {"time", "RANKTRACE_TIME", 0, NULL},
+    [MAX_SIZE] = {"max-size", "RANKTRACE_MAX_SIZE", 0, NULL},
 };
 
 int settings_choose(const char *value, const char *choices, struct error *error)
@@ -108,16 +116,28 @@ bool settings_parse_time(const char *text, double bare_ns, uint64_t *ns)
 
 bool settings_parse_size(const char *text, uint64_t *size)
 {
-    static const char units[] = "kmg";
+    static const char units[] = "kmgt";
     double number;
     const char *rest = number_scan(text, &number);
-    const char *unit = rest && rest[0] && !rest[1] ? strchr(units, text_lower(rest[0])) : NULL;
+    const char *unit = rest && rest[0] ? strchr(units, text_lower(rest[0])) : NULL;
 
-    if (!rest || (rest[0] && !unit))
+    if (!rest || (rest[0] && !unit) ||
+        (unit && rest[1] && strcmp(rest + 1, "B") != 0 && strcmp(rest + 1, "iB") != 0))
         return false;
-    number *= unit ? (double)(1 << 10 * (unit - units + 1)) : 1;
+    number *= unit ? (double)(1ULL << 10 * (unit - units + 1)) : 1;
     *size = (uint64_t)min_of(number, 1e18);
     return true;
+}
+
+static int set_max_size(struct settings *settings, const char *value, struct error *error)
+{
+    uint64_t size = 0;
+
+    if (strcmp(value, "off") != 0 && (!settings_parse_size(value, &size) || size < LEAST_MAX_SIZE))
+        return error_set(error, "'%s' is neither off nor a size from %s up, such as 500M or 2G",
+                         value, size_text(LEAST_MAX_SIZE).text);
+    settings->limits.given.max_size = size;
+    return 0;
 }
 
 /* An energy counter can wrap within a few minutes. */
@@ -237,6 +257,14 @@ int settings_set(struct settings *settings, int setting, const char *value, stru
         break;
     case CONSTANTS:
         return set_constants(settings, value, error);
+    case FUNCTIONS:
+        return limits_set_functions(&settings->limits, value, error);
+    case RANKS:
+        return limits_set_ranks(&settings->limits, value, error);
+    case TIME:
+        return limits_set_time(&settings->limits, value, error);
+    case MAX_SIZE:
+        return set_max_size(settings, value, error);
     default:
         return set_fold(settings, value, error);
     }
@@ -322,7 +350,8 @@ void settings_load(struct settings *settings, enum install_folder own, string_li
                                   .samples_node = true,
                                   .interval_ns = DEFAULT_INTERVAL_NS,
                                   .budget = 0.02,
-                                  .counts_workers = true};
+                                  .counts_workers = true,
+                                  .limits.given.max_size = DEFAULT_MAX_SIZE};
     read_file(settings, install_path(own, INSTALL_CONFIG, "ranktrace.conf"), mistakes);
     read_file(settings, users_file(), mistakes);
     for (int setting = 0; setting < SETTING_COUNT; setting++) {
@@ -343,4 +372,5 @@ void settings_free(struct settings *settings)
     list_free(&settings->defs);
     list_free(&settings->constants);
     list_free(&settings->skip);
+    limits_free(&settings->limits);
 }

@@ -6,7 +6,7 @@
 
 #include "base/install.h"
 #include "base/text.h"
-#include "log/describe.h"
+#include "record/limits.h"
 
 /* An option whose name starts with "no-" takes no value. */
 struct setting_name {
@@ -15,7 +15,7 @@ struct setting_name {
     const char *joiner; /* of a list, between the values of a repeated option */
 };
 
-enum { SETTING_COUNT = 18 };
+enum { SETTING_COUNT = 22 };
 extern const struct setting_name setting_names[SETTING_COUNT];
 
 enum { MOST_CALLERS = 16, MOST_SKIPPED = 8 }; /* frames */
@@ -38,6 +38,7 @@ struct settings {
     bool counts_workers;
     uint32_t callers; /* 0 is as 1 */
     string_list skip;
+    struct limits limits;
 };
 
 /* Reads the files and the variables. A bad value adds to `mistakes` and changes nothing. */
@@ -50,7 +51,7 @@ int settings_set(struct settings *settings, int setting, const char *value, stru
 bool settings_parse_time(const char *text, double bare_ns, uint64_t *ns);
 int settings_parse_interval(const char *text, uint64_t *ns, struct error *error);
 
-/* Bytes, with K, M or G for powers of 1024. */
+/* Bytes, with K, M, G or T for powers of 1024, also as in MB or MiB. */
 bool settings_parse_size(const char *text, uint64_t *size);
 
 /* Splits NAME=NUMBER. Returns the name, from malloc, and points *number into `text`; or NULL. */

@@ -46,6 +46,7 @@ struct edge {
 
     struct ledger_io *io;    /* NULL until one of its gaps is long */
     uint8_t long_gap_likely; /* for so many more visits, after the call */
+    bool is_unwanted;        /* in the trace, by --functions */
 };
 
 struct sites {

@@ -259,6 +259,10 @@ static bool decode(struct feed *feed)
         decode_return(feed, cursor);
         if (feed->lineup && feed->cursor_count == 1)
             trim_call(feed, first);
+    } else if (step->kind == STEP_LEFT_OUT) {
+        if (step_ends_records(step))
+            add_mark(feed, ACT_LOSS, cursor->thread, 0, step->gap_start);
+        add_mark(feed, ACT_OMISSION, cursor->thread, 0, step->at);
     } else if (step->kind != STEP_STOP) {
         add_mark(feed, step->kind == STEP_BEGIN ? ACT_BEGIN : ACT_END, cursor->thread, step->number,
                  step->at);

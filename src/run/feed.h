@@ -19,7 +19,8 @@ enum act_kind {
     ACT_RETURN,
     ACT_BEGIN,
     ACT_END,
-    ACT_LOSS, /* records of the thread are missing from here on */
+    ACT_LOSS,     /* records of the thread are missing from here on */
+    ACT_OMISSION, /* the limits have left out the time up to here */
 };
 
 /* A start has only its thread and its operation, and a finish only the latter. */

@@ -28,6 +28,7 @@ void matcher_open(struct matcher *matcher, struct lineup *lineup, const struct o
         vector_each (membership, &(*rank)->memberships)
             membership->collectives = 0;
     distrust_audit(&matcher->distrust, lineup);
+    turns_open(&matcher->turns, lineup);
 }
 
 struct matching matcher_close(struct matcher *matcher)
@@ -44,6 +45,7 @@ struct matching matcher_close(struct matcher *matcher)
         map_free(&matcher->ranks[rank].inbox, NULL);
     meetings_free(matcher);
     distrust_free(&matcher->distrust);
+    turns_free(&matcher->turns);
     operation_pool_free(&matcher->pool);
     free(matcher->ranks);
     free(matcher->remaining);
@@ -163,6 +165,8 @@ static void start_message(struct matcher *matcher, struct operation *operation, 
     uint32_t receiver = sends ? peer : operation->own.rank;
 
     if (distrust_has(&matcher->distrust, operation->run_comm, sender, receiver) ||
+        (unlikely(matcher->turns.are_needed) &&
+         turns_skip_message(&matcher->turns, operation, sender, receiver)) ||
         (matcher->observer->doubts_clocks &&
          matcher->ranks[sender].node == matcher->ranks[receiver].node))
         return;

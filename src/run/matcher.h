@@ -5,6 +5,7 @@
 
 #include "run/distrust.h"
 #include "run/replay.h"
+#include "run/turns.h"
 
 struct matcher_rank {
     struct map inbox; /* to the last of a ring of sends, or of receives, that wait for a partner */
@@ -18,6 +19,7 @@ struct matcher {
     const struct observer *observer;
     struct operation_pool pool;
     struct distrust distrust;
+    struct turns turns;
     struct matching counts;
     uint64_t message_ends, collective_parts; /* that have started */
     struct matcher_rank *ranks;              /* by world rank */

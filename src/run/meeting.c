@@ -176,7 +176,9 @@ void meeting_join(struct matcher *matcher, const struct lineup_rank *rank,
         matcher->counts.collectives++;
         return;
     }
-    if (distrust_has(&matcher->distrust, comm, RANK_NONE, RANK_NONE))
+    if (distrust_has(&matcher->distrust, comm, RANK_NONE, RANK_NONE) ||
+        (unlikely(matcher->turns.are_needed) &&
+         turns_skip_collective(&matcher->turns, comm, rank->rank)))
         return;
 
     uint64_t number = membership->collectives++;

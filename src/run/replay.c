@@ -80,9 +80,10 @@ static void leave(struct replayer *replayer, struct player *player, const struct
 static void mark(struct replayer *replayer, struct player *player, const struct act *act)
 {
     const struct observer *observer = replayer->observer;
-    uint32_t phase = act->kind == ACT_BEGIN ? act->number
-                     : act->kind == ACT_END ? PHASE_END
-                                            : PHASE_END_ALL;
+    uint32_t phase = act->kind == ACT_BEGIN      ? act->number
+                     : act->kind == ACT_END      ? PHASE_END
+                     : act->kind == ACT_OMISSION ? PHASE_NONE
+                                                 : PHASE_END_ALL;
 
     if (act->kind == ACT_LOSS) {
         replayer->matcher.counts.lacks_records = true;

@@ -58,6 +58,7 @@ struct attendee {
 
 #define PHASE_END UINT32_MAX
 #define PHASE_END_ALL (UINT32_MAX - 1)
+#define PHASE_NONE (UINT32_MAX - 2) /* a stretch ends that the limits have left out */
 
 /* Any of the functions may be NULL. A thread's acts come in order, but it may be up to
  * REPLAY_MOST_AHEAD calls ahead of the others. */

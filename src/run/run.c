@@ -168,6 +168,7 @@ void run_close(struct run *run)
     vector_free(&run->nodes);
     process_info_free(&run->first);
     sheet_free(&run->sheet);
+    omissions_free(&run->omissions);
     list_free(&run->notices);
     list_free(&run->places);
     list_free(&run->node_logs);
@@ -176,7 +177,7 @@ void run_close(struct run *run)
     free(run->folder);
 }
 
-char *rank_list_text(const rank_list *ranks)
+static string_list spans_of(const rank_list *ranks)
 {
     string_list spans = {0};
 
@@ -187,7 +188,21 @@ char *rank_list_text(const rank_list *ranks)
                               ? mem_printf("%u", ranks->items[first])
                               : mem_printf("%u-%u", ranks->items[first], ranks->items[last]));
     }
+    return spans;
+}
 
+char *rank_list_option(const rank_list *ranks)
+{
+    string_list spans = spans_of(ranks);
+    char *text = list_join(&spans, ",");
+
+    list_free(&spans);
+    return text;
+}
+
+char *rank_list_text(const rank_list *ranks)
+{
+    string_list spans = spans_of(ranks);
     char *joined = list_join_some(&spans, 8);
     char *text = mem_printf("rank%s %s", ranks->count == 1 ? "" : "s", joined);
 

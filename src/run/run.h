@@ -1,7 +1,7 @@
 /* The logs in a run's folder, as one whole. Only one log is open at a time. */
 #pragma once
 
-#include "log/reader.h"
+#include "run/omissions.h"
 
 /* What timeline_align adds to the time that a node's wall clock gives. */
 struct clock_correction {
@@ -48,7 +48,8 @@ struct run {
     string_list notices;
     bool complete;        /* the totals cover every rank from MPI_Init to MPI_Finalize */
     bool has_all_records; /* and so do the records */
-    bool is_aligned;      /* timeline_align has been called */
+    struct omissions omissions;
+    bool is_aligned; /* timeline_align has been called */
 };
 
 /* Finds the logs. On failure there is nothing to close. */
@@ -75,5 +76,7 @@ int run_open_log(const struct run *run, const struct run_rank *rank, struct rank
 void run_close(struct run *run);
 
 /* "rank 3", or "ranks 0-2, 5". The ranks must be in order. */
-typedef VECTOR(uint32_t) rank_list;
 char *rank_list_text(const rank_list *ranks);
+
+/* All of them, as --ranks takes them. */
+char *rank_list_option(const rank_list *ranks);

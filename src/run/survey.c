@@ -156,6 +156,7 @@ static int survey_rank(struct survey *survey, struct run_rank *rank, struct erro
         place_on_node(survey, rank, &log);
         merge_sheet(survey, &log.layout);
         note_troubles(survey, &log);
+        omissions_add(&run->omissions, &log);
         measure_lists(run, &log);
         take_fingerprint(run, &log);
         if (!run->first.host) {
@@ -188,7 +189,8 @@ static void conclude(struct survey *survey)
         vector_each (absence, &run->absences)
             add_notice(run, *absence);
     run->complete = true;
-    run->has_all_records = !survey->lacks_messages;
+    run->has_all_records = !survey->lacks_messages && !omissions_exist(&run->omissions);
+    omissions_explain(&run->omissions, &run->notices);
     for (int trouble = 0; trouble < TROUBLES; trouble++) {
         if (!survey->troubled[trouble].count)
             continue;

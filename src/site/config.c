@@ -189,16 +189,6 @@ char *site_config_off_switch(const struct site_config *config)
     return path;
 }
 
-static char *size_text(uint64_t size)
-{
-    static const char *const units[] = {"", "K", "M", "G"};
-    size_t unit = 0;
-
-    for (; size && size % 1024 == 0 && unit + 1 < COUNT_OF(units); unit++)
-        size /= 1024;
-    return mem_printf("%" PRIu64 "%s", size, units[unit]);
-}
-
 static char *value_text(const struct site_config *config, const struct key *key)
 {
     const void *field = (const char *)config + key->offset;
@@ -219,7 +209,7 @@ static char *value_text(const struct site_config *config, const struct key *key)
     case COUNT:
         return mem_printf("%" PRIu64, *(const uint64_t *)field);
     case SIZE:
-        return size_text(*(const uint64_t *)field);
+        return mem_string(size_text(*(const uint64_t *)field).text);
     default:
         return mem_concat(number_format((double)*(const uint64_t *)field / 1e9, number), "s");
     }

@@ -94,7 +94,7 @@ function causeBars(title, region, most, characters) {
           name: [
             `rank ${cause.rank} `,
             cause.region === null
-              ? "inside MPI"
+              ? "inside MPI" + (run.trace_limits ? " or outside the trace" : "")
               : [
                   "in ",
                   regionLink(

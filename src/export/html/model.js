@@ -20,9 +20,9 @@ function rankName(rank) {
   return `rank ${rank}` + (run.hosts.length > 1 && host ? ` on ${host}` : "");
 }
 
-// Of an object of waits by pattern, on the mean rank. Unknown without a replay.
+// Of an object of waits by pattern, on the mean rank. Unknown where no replay has it.
 const meanWait = waits =>
-  waits && run.matching.replayed
+  waits && !Object.values(waits).includes(null)
     ? Object.values(waits).reduce((sum, seconds) => sum + seconds, 0) / rankCount
     : null;
 
@@ -30,7 +30,7 @@ const meanWait = waits =>
 const showWait = seconds =>
   figure(seconds, formatSeconds, {
     partial: run.matching.partial && seconds > 0,
-    reason: run.matching.reason,
+    reason: run.trace_limits ? "the trace has only a part of the run" : run.matching.reason,
   });
 
 regions.compute.name = "All computation";

@@ -186,6 +186,8 @@ function showTraffic() {
   section(
     "communication",
     "Communication",
+    run.trace_limits &&
+      note("The trace has only a part of the run, and these are the messages in that part."),
     el(
       "div",
       {class: "columns"},
@@ -193,7 +195,7 @@ function showTraffic() {
         ? note(`Messages are unknown: ${run.matching.reason}.`)
         : matrix.cells.length
           ? matrixView(matrix)
-          : note("There were no point-to-point messages."),
+          : note(`There were no point-to-point messages${run.trace_limits ? " in it" : ""}.`),
       el(
         "div",
         {},

@@ -3,75 +3,8 @@
 #include <math.h>
 
 #include "base/memory.h"
-#include "base/number.h"
 #include "run/nodes.h"
 #include "run/timeline.h"
-
-static const char *scan_rank(const char *text, uint32_t *rank)
-{
-    char *end;
-
-    if (!text_is_digit(*text))
-        return NULL;
-
-    unsigned long long value = strtoull(text, &end, 10);
-
-    *rank = (uint32_t)min_of(value, UINT32_MAX);
-    return end;
-}
-
-int cut_wish_add_ranks(struct cut_wish *wish, const char *text, struct error *error)
-{
-    for (const char *at = text;; at++) {
-        struct rank_span span = {0};
-
-        at = scan_rank(text_skip_space(at), &span.first);
-        span.last = span.first;
-        if (at && *at == '-')
-            at = scan_rank(at + 1, &span.last);
-        if (!at || (*at && *at != ',') || span.last < span.first)
-            return error_set(error, "--ranks wants a list such as 0-15,64, not '%s'", text);
-        vector_push(&wish->ranks, span);
-        if (!*at)
-            return 0;
-    }
-}
-
-/* Without a number, `seconds` stays as it is. */
-static const char *scan_time(const char *text, double *seconds)
-{
-    static const struct {
-        const char *name;
-        double per_second;
-    } units[] = {{"ms", 1e3}, {"us", 1e6}, {"ns", 1e9}, {"s", 1}};
-    double value;
-    const char *end = number_scan(text, &value);
-
-    if (!end)
-        return text;
-    *seconds = value;
-    for (size_t i = 0; i < COUNT_OF(units); i++) {
-        if (text_starts_with(end, units[i].name)) {
-            *seconds /= units[i].per_second;
-            return end + strlen(units[i].name);
-        }
-    }
-    return end;
-}
-
-int cut_wish_set_time(struct cut_wish *wish, const char *text, struct error *error)
-{
-    wish->from = 0;
-    wish->to = INFINITY;
-
-    const char *at = scan_time(text, &wish->from);
-    bool has_separator = *at == ':' || (*at == '-' && at != text);
-
-    if (!has_separator || *scan_time(at + 1, &wish->to))
-        return error_set(error, "--time wants FROM:TO, such as 1.5:2, 10: or :300ms, not '%s'",
-                         text);
-    return wish->from < wish->to ? 0 : error_set(error, "--time %s ends before it begins", text);
-}
 
 static int choose_ranks(struct cut *cut, const struct cut_wish *wish, struct error *error)
 {
@@ -80,10 +13,12 @@ static int choose_ranks(struct cut *cut, const struct cut_wish *wish, struct err
 
     cut->numbers = mem_array(count, sizeof *cut->numbers);
     vector_each (span, &wish->ranks) {
-        if (span->last >= count)
-            return error_set(error, "--ranks names rank %u, but the run's last rank is %u",
-                             span->last, count - 1);
-        for (uint32_t rank = span->first; rank <= span->last; rank++)
+        uint32_t last = span->last == RANK_SPAN_OPEN ? max_of(span->first, count - 1) : span->last;
+
+        if (last >= count)
+            return error_set(error, "--ranks names rank %u, but the run's last rank is %u", last,
+                             count - 1);
+        for (uint64_t rank = span->first; rank <= last; rank += span->stride)
             cut->numbers[rank] = true;
     }
     for (uint32_t number = 0; number < count; number++) {
@@ -159,25 +94,6 @@ int cut_open(struct cut *cut, const struct run *run, const struct cut_wish *wish
 {
     *cut = (struct cut){.run = run, .lock = PTHREAD_MUTEX_INITIALIZER};
     return choose_ranks(cut, wish, error) != 0 ? -1 : choose_time(cut, wish, error);
-}
-
-char *cut_ranks_text(const struct cut *cut)
-{
-    string_list spans = {0};
-
-    for (size_t first = 0, last = 0; first < cut->ranks.count; first = ++last) {
-        const uint32_t *ranks = cut->ranks.items;
-
-        while (last + 1 < cut->ranks.count && ranks[last + 1] == ranks[last] + 1)
-            last++;
-        list_take(&spans, first == last ? mem_printf("%u", ranks[first])
-                                        : mem_printf("%u-%u", ranks[first], ranks[last]));
-    }
-
-    char *text = list_join(&spans, ",");
-
-    list_free(&spans);
-    return text;
 }
 
 void cut_close(struct cut *cut)

@@ -4,24 +4,17 @@
  * collective is kept only if every call that it takes, on every rank, lies wholly in the cut. */
 #pragma once
 
+#include "base/spans.h"
 #include "export/progress.h"
 #include "log/steps.h"
 #include "run/comms.h"
 #include "run/run.h"
 
-struct rank_span {
-    uint32_t first, last;
-};
-
 /* What the user asks for. Times are seconds since the start of the whole trace. */
 struct cut_wish {
-    VECTOR(struct rank_span) ranks; /* none for all */
-    double from, to;                /* both 0 for all */
+    rank_spans ranks; /* none for all */
+    double from, to;  /* both 0 for all */
 };
-
-/* "0-3,7", and "1.5:2", ":300ms" or "10:". */
-int cut_wish_add_ranks(struct cut_wish *wish, const char *text, struct error *error);
-int cut_wish_set_time(struct cut_wish *wish, const char *text, struct error *error);
 
 static inline bool cut_wish_is_empty(const struct cut_wish *wish)
 {
@@ -61,9 +54,6 @@ struct cut {
 int cut_open(struct cut *cut, const struct run *run, const struct cut_wish *wish,
              struct error *error);
 void cut_close(struct cut *cut);
-
-/* As --ranks takes them. */
-char *cut_ranks_text(const struct cut *cut);
 
 static inline bool cut_has(const struct cut *cut, uint32_t rank)
 {

@@ -29,7 +29,11 @@ struct channel {
 };
 
 /* One rank's side of a channel, in the rank's own numbers. */
-enum side_kind { SIDE_SEND, SIDE_RECEIVE, SIDE_COLLECTIVE };
+enum side_kind {
+    SIDE_SEND = CHANNEL_SEND,
+    SIDE_RECEIVE = CHANNEL_RECEIVE,
+    SIDE_COLLECTIVE = CHANNEL_COLLECTIVE
+};
 
 struct side_key {
     uint32_t kind, comm, peer, tag;
@@ -38,6 +42,7 @@ struct side_key {
 struct side {
     uint64_t earlier; /* turns that were posted before the cut */
     uint64_t turns;
+    bool has_gaps; /* the limits left out some of its turns among the others */
     turn_ranges whole;
     const struct channel *channel;
     size_t next_range; /* of the channel's */
@@ -235,7 +240,7 @@ static void scan_threads(struct scan *scan)
     }
     while ((lane = earliest(lanes, count)) &&
            (lane->step->at <= scan->span.to || scan->pending.count)) {
-        scan->lost_count |= lane->step->after_loss;
+        scan->lost_count |= lane->step->after_loss || step_ends_records(lane->step);
         vector_each (detail, &lane->step->details)
             scan_detail(scan, lane->step, (struct detail_place){lane - lanes, lane->details++},
                         detail);
@@ -246,9 +251,25 @@ static void scan_threads(struct scan *scan)
     free(lanes);
 }
 
+static void add_left_out_turns(struct scan *scan, const struct ledger *ledger)
+{
+    vector_each (item, &ledger->channels) {
+        const struct ledger_channel *channel = *item;
+        struct detail name = {.comm = channel->comm, .peer = channel->peer, .tag = channel->tag};
+        uint32_t side = find_side(scan, (enum side_kind)channel->kind, &name);
+
+        if (side != NONE) {
+            scan->sides.items[side].earlier += channel->before;
+            scan->sides.items[side].has_gaps |= channel->among > 0;
+        }
+    }
+}
+
 static void scan_open(struct scan *scan, const struct rank_log *log, struct tick_span span)
 {
     *scan = (struct scan){.log = log, .span = span};
+    vector_each (thread, &log->threads)
+        add_left_out_turns(scan, &thread->ledger);
     scan_threads(scan);
 
     /* A send that never ended has still been sent. */
@@ -344,7 +365,8 @@ static void share_turns(struct cut *cut, struct scan *scan)
     uint32_t *comms = run_comms_add(&cut->comms, scan->log);
 
     vector_each (side, &scan->sides) {
-        if (!side->whole.count)
+        if (!side->whole.count || side->has_gaps ||
+            !omissions_allow_counting(&cut->run->omissions, scan->log, key_of(scan, side)->kind))
             continue;
 
         struct channel_key key = channel_of(scan, side, comms);

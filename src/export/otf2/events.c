@@ -87,14 +87,18 @@ static void set_paused(struct converter *converter, bool paused, uint64_t time)
 
 static bool is_pause(const struct converter *converter, const struct step *call)
 {
+    if (call && call->kind == STEP_LEFT_OUT)
+        return call->number != OMIT_CALLS;
     return call && converter->thread->ledger.edges.items[call->number]->from == SITE_PAUSE;
 }
 
 ALWAYS_INLINE void write_gap(struct converter *converter, const struct step *step)
 {
     const struct step *call = step_scout_next_call(&converter->scout, step, converter->position);
-    uint32_t region =
-        call ? converter->regions[LOCAL_GAP][call->number] : converter->regions[LOCAL_TAIL][0];
+    uint32_t region = !call ? converter->regions[LOCAL_TAIL][0]
+                      : likely(call->kind == STEP_CALL)
+                          ? converter->regions[LOCAL_GAP][call->number]
+                          : NO_REGION;
     bool is_empty = step->at == step->gap_start && !step->has_gap_counts && step != call;
 
     if (region == NO_REGION && is_pause(converter, call))
@@ -178,6 +182,10 @@ static void write_mark(struct converter *converter, const struct step *step)
         enter(converter, converter->regions[LOCAL_PHASE][step->number], step->at, false);
     } else if (step->kind == STEP_END) {
         end_phases(converter, 1);
+    } else if (step_ends_records(step)) {
+        end_phases(converter, SIZE_MAX);
+    } else if (step->kind == STEP_LEFT_OUT && step->number == OMIT_START) {
+        set_paused(converter, false, step->at);
     }
 }
 
@@ -232,7 +240,7 @@ static const struct step *skip_to(struct converter *converter, uint64_t from)
     const struct step *step;
 
     while ((step = next_filtered_step(converter)) && step->at < from && step->left_at <= from) {
-        if (step->after_loss)
+        if (step->after_loss || step_ends_records(step))
             converter->open_phases.count = 0;
         if (step->kind == STEP_BEGIN)
             vector_push(&converter->open_phases, converter->regions[LOCAL_PHASE][step->number]);

@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/number.h"
 #include "export/otf2/definitions.h"
+#include "export/otf2/properties.h"
 #include "export/otf2/replace.h"
 #include "export/otf2/samples.h"
 #include "log/names.h"
@@ -276,7 +277,7 @@ static int add_each(struct gatherer *gatherer, void (*add)(struct gatherer *), s
 
 static void write_cut_properties(OTF2_Archive *archive, const struct cut *cut)
 {
-    char *ranks = cut_ranks_text(cut), from[NUMBER_TEXT_SIZE], to[NUMBER_TEXT_SIZE];
+    char *ranks = rank_list_option(&cut->ranks), from[NUMBER_TEXT_SIZE], to[NUMBER_TEXT_SIZE];
     char *time = mem_printf("%s:%s", number_format(cut->from, from), number_format(cut->to, to));
 
     /* The anchor file has one chunk, and the locations' names have the ranks as well. */
@@ -302,8 +303,10 @@ static void fill_head(OTF2_Archive *archive, void *context)
     OTF2_Archive_SetBoolProperty(
         archive, "OTF2::MPI_COMMUNICATION_COMPLETE",
         has_all_messages || (cut && gatherer->parts->viewer == VIEWER_SCALASCA), true);
-    OTF2_Archive_SetBoolProperty(archive, "RANKTRACE::COMPLETE", run->complete && !is_partial,
+    OTF2_Archive_SetBoolProperty(archive, "RANKTRACE::COMPLETE",
+                                 run->complete && !is_partial && !omissions_exist(&run->omissions),
                                  true);
+    properties_write_omissions(archive, &run->omissions);
     if (cut)
         write_cut_properties(archive, cut);
 }

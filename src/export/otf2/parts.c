@@ -41,6 +41,12 @@ int parts_open(struct parts *parts, struct error *error)
             parts->nodes[log->node].first_rank = number;
         }
     }
+
+    /* What the ranks of a job have converted is of no use to a cut. */
+    if (parts->cut) {
+        folder_remove(parts->draft);
+        parts->has_stamps = false;
+    }
     return make_draft(parts->draft, error);
 }
 

@@ -1,0 +1,93 @@
+#include "base/spans.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/macros.h"
+#include "base/number.h"
+#include "base/text.h"
+
+static const char *scan_rank(const char *text, uint32_t *rank)
+{
+    char *end;
+
+    if (!text_is_digit(*text))
+        return NULL;
+
+    unsigned long long value = strtoull(text, &end, 10);
+
+    *rank = (uint32_t)min_of(value, RANK_SPAN_OPEN - 1);
+    return end;
+}
+
+static const char *scan_span(const char *text, struct rank_span *span)
+{
+    const char *at = scan_rank(text_skip_space(text), &span->first);
+
+    span->last = span->first;
+    span->stride = 1;
+    if (!at || *at != '-')
+        return at;
+    span->last = RANK_SPAN_OPEN;
+    at = scan_rank(at + 1, &span->last) ?: at + 1;
+    return *at == ':' ? scan_rank(at + 1, &span->stride) : at;
+}
+
+int rank_spans_parse(rank_spans *spans, const char *text, struct error *error)
+{
+    for (const char *at = text;; at++) {
+        struct rank_span span = {0};
+
+        at = scan_span(at, &span);
+        if (!at || (*at && *at != ',') || span.last < span.first || !span.stride)
+            return error_set(
+                error, "wants a list such as 0-15,64 or, for every 8th, 0-:8, not '%s'", text);
+        vector_push(spans, span);
+        if (!*at)
+            return 0;
+    }
+}
+
+bool rank_spans_have(const rank_spans *spans, uint32_t rank)
+{
+    vector_each (span, spans)
+        if (rank >= span->first && rank <= span->last && (rank - span->first) % span->stride == 0)
+            return true;
+    return false;
+}
+
+/* Without a number, `seconds` stays as it is. */
+static const char *scan_time(const char *text, double *seconds)
+{
+    static const struct {
+        const char *name;
+        double seconds, parts;
+    } units[] = {{"ms", 1, 1e3}, {"us", 1, 1e6}, {"ns", 1, 1e9},
+                 {"s", 1, 1},    {"m", 60, 1},   {"h", 3600, 1}};
+    double value;
+    const char *end = number_scan(text, &value);
+
+    if (!end)
+        return text;
+    *seconds = value;
+    for (size_t i = 0; i < COUNT_OF(units); i++) {
+        if (text_starts_with(end, units[i].name)) {
+            *seconds = value * units[i].seconds / units[i].parts;
+            return end + strlen(units[i].name);
+        }
+    }
+    return end;
+}
+
+int time_span_parse(const char *text, double *from, double *to, struct error *error)
+{
+    *from = 0;
+    *to = INFINITY;
+
+    const char *at = scan_time(text, from);
+    bool has_separator = *at == ':' || (*at == '-' && at != text);
+
+    if (!has_separator || *scan_time(at + 1, to))
+        return error_set(error, "wants FROM:TO, such as 1.5:2, 10: or :300ms, not '%s'", text);
+    return *from < *to ? 0 : error_set(error, "%s ends before it begins", text);
+}

@@ -1,0 +1,52 @@
+#include "export/otf2/properties.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/number.h"
+#include "run/run.h"
+
+/* The anchor file has one chunk. */
+enum { LONGEST_VALUE = 4000 };
+
+static void set(OTF2_Archive *archive, const char *name, const char *value)
+{
+    char *text =
+        mem_printf("%.*s%s", LONGEST_VALUE, value, strlen(value) > LONGEST_VALUE ? "..." : "");
+
+    text_make_printable(text);
+    OTF2_Archive_SetProperty(archive, name, text, true);
+    free(text);
+}
+
+void properties_write_omissions(OTF2_Archive *archive, const struct omissions *omissions)
+{
+    const struct limit_info *limits = &omissions->limits;
+    struct size_text size = size_text(limits->max_size);
+    const struct {
+        const char *option, *property, *value;
+    } all[] = {
+        {"functions", "RANKTRACE::LIMIT_FUNCTIONS", limits->functions},
+        {"ranks", "RANKTRACE::LIMIT_RANKS", limits->ranks},
+        {"time", "RANKTRACE::LIMIT_TIME", limits->time},
+        {"max-size", "RANKTRACE::LIMIT_MAX_SIZE", limits->max_size ? size.text : NULL},
+    };
+    string_list options = {0};
+
+    for (size_t i = 0; i < COUNT_OF(all); i++) {
+        if (all[i].value) {
+            list_take(&options, mem_string(all[i].option));
+            set(archive, all[i].property, all[i].value);
+        }
+    }
+
+    char *joined = list_join(&options, ","), *capped = rank_list_option(&omissions->capped);
+
+    if (options.count)
+        set(archive, "RANKTRACE::LIMITED_BY", joined);
+    if (omissions->capped.count)
+        set(archive, "RANKTRACE::CAPPED_RANKS", capped);
+    free(joined);
+    free(capped);
+    list_free(&options);
+}

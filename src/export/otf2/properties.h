@@ -1,0 +1,7 @@
+/* How an archive names what the run's limits left out of it. */
+#pragma once
+
+#include "export/otf2/archive.h"
+#include "run/omissions.h"
+
+void properties_write_omissions(OTF2_Archive *archive, const struct omissions *omissions);

@@ -1,0 +1,51 @@
+/* What the limits of a run, as its ranks applied them, have kept out of its records. */
+#pragma once
+
+#include "log/reader.h"
+
+typedef VECTOR(uint32_t) rank_list;
+
+/* Zeroed, nothing is left out. */
+struct omissions {
+    struct limit_info limits; /* only those that took effect, as the first such rank had them */
+    rank_list unwanted;       /* by --ranks */
+    rank_list capped;
+    rank_list uncounted; /* they have too many channels */
+    bool functions_differ;
+
+    bool has_early_turns, has_gaps_in_channels, keeps_p2p;
+    uint64_t record_bytes;
+    uint32_t ranks;
+    char *first_functions;
+};
+
+/* For each log, in the order of the ranks. */
+void omissions_add(struct omissions *omissions, const struct rank_log *log);
+void omissions_free(struct omissions *omissions);
+
+static inline bool omissions_exist(const struct omissions *omissions)
+{
+    const struct limit_info *limits = &omissions->limits;
+
+    return limits->functions || limits->ranks || limits->time || limits->max_size;
+}
+
+/* Whether one who pairs the records' messages or collectives by their order would go wrong. */
+static inline bool omissions_shift_turns(const struct omissions *omissions)
+{
+    return omissions->has_early_turns || omissions->functions_differ ||
+           (omissions->has_gaps_in_channels && omissions->keeps_p2p);
+}
+
+/* Whether the rank's turns on channels of that kind are known. Members that leave out different
+ * functions do not count a communicator's collectives alike. */
+static inline bool omissions_allow_counting(const struct omissions *omissions,
+                                            const struct rank_log *log, enum channel_kind kind)
+{
+    if (kind != CHANNEL_COLLECTIVE)
+        return !rank_log_has_flag(log, THREAD_UNCOUNTED_MESSAGES);
+    return !omissions->functions_differ && !rank_log_has_flag(log, THREAD_UNCOUNTED_COLLECTIVES);
+}
+
+/* Says what is missing, and which option brings it back. */
+void omissions_explain(const struct omissions *omissions, string_list *notices);
