@@ -39,6 +39,7 @@ MPI_TESTS = \
     tests/mpi/test_sampler.py \
     tests/mpi/test_site_mode.py \
     tests/mpi/test_sites.py \
+    tests/mpi/test_size.py \
     tests/mpi/test_survival.py \
     tests/mpi/test_waits.py \
     tests/mpi/test_workers.py
