@@ -6,23 +6,25 @@
 
 enum handle_kind { REQUEST_HANDLE, MESSAGE_HANDLE };
 
-/* How many of the requests that share a handle are compared with the caller's variable. */
+/* How many of the requests that share a handle are compared with the caller's variable. Those that
+ * come later in their list are also entered in `by_place`. */
 enum { MAX_CANDIDATES = 16 };
 
 /* Those with one handle form a list, oldest first. */
 struct request {
-    struct request *next;
-    struct request *last; /* kept in the first of the list */
+    struct request *next, *previous;
+    struct request *last; /* kept in the first of the list, like `followers` */
     const void *place;
     uint64_t serial; /* in the order of adding */
-    bool persistent, active, cancelled;
+    uint32_t followers;
+    bool persistent, active, cancelled, is_far;
     struct operation operation;
 };
 
 /* A request may be completed by another thread than its own. Only MPI_THREAD_MULTIPLE needs the
  * lock, which is never held across a call into MPI or the log. */
 static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
-static struct map table;
+static struct map table, by_place;
 static struct request *spare;
 static uint64_t last_number, last_serial;
 
@@ -125,7 +127,10 @@ static bool insert(uintptr_t handle, enum handle_kind kind, const struct request
     struct request *first = map_get(&table, handle, kind);
 
     if (first) {
+        request->previous = first->last;
         first->last = first->last->next = request;
+        if (unlikely(++first->followers >= MAX_CANDIDATES) && request->place)
+            request->is_far = map_put(&by_place, handle, (uintptr_t)request->place, request);
     } else if (!map_put(&table, handle, kind, request)) {
         recycle(request);
         return false;
@@ -144,54 +149,59 @@ static void add(uintptr_t handle, enum handle_kind kind, const struct request *c
         process_warn(&session.process, "out of memory; the trace will lack the ends of requests");
 }
 
-struct match {
-    struct request *request, *previous;
-};
-
 /* Where a handle is shared, the variable tells which request is meant; if the handle has been
  * copied, the oldest is as good as any. */
-static struct match find_among_shared(struct request *first, const void *place)
+static struct request *find_among_shared(const struct map_entry *entry, const void *place)
 {
-    struct match at = {first, NULL};
+    struct request *at = entry->value;
 
-    for (int seen = 0; at.request && seen < MAX_CANDIDATES; seen++) {
-        if (at.request->place == place)
+    for (int seen = 0; at && seen < MAX_CANDIDATES; seen++, at = at->next)
+        if (at->place == place)
             return at;
-        at = (struct match){at.request->next, at.request};
-    }
-    return (struct match){first, NULL};
+    at = at ? map_get(&by_place, entry->a, (uintptr_t)place) : NULL;
+    return at ? at : entry->value;
 }
 
 /* With threads, MPI can hand out a handle again before the thread that completed it has taken its
  * request from the table. The one that is meant is then the newest that the call can have known. */
-static struct match find_among_reused(struct request *first, const void *place, uint64_t known)
+static struct request *find_among_reused(const struct map_entry *entry, const void *place,
+                                         uint64_t known)
 {
-    struct match at = {first, NULL}, newest = {0}, placed = {0};
+    struct request *at = entry->value, *newest = NULL, *placed = NULL;
 
-    for (int seen = 0; at.request && at.request->serial <= known && seen < MAX_CANDIDATES; seen++) {
+    for (int seen = 0; at && at->serial <= known && seen < MAX_CANDIDATES; seen++, at = at->next) {
         newest = at;
-        if (place && at.request->place == place)
+        if (place && at->place == place)
             placed = at;
-        at = (struct match){at.request->next, at.request};
     }
-    return placed.request ? placed : newest;
+    at = at ? map_get(&by_place, entry->a, (uintptr_t)place) : NULL;
+    return at && at->serial <= known ? at : placed ? placed : newest;
 }
 
-static struct match find(struct request *first, const void *place, uint64_t known)
+/* Sets *entry to that of the handle's list. */
+ALWAYS_INLINE struct request *find(uintptr_t handle, enum handle_kind kind, const void *place,
+                                   uint64_t known, struct map_entry **entry)
 {
-    return session.multithreaded ? find_among_reused(first, place, known)
-                                 : find_among_shared(first, place);
+    if (!table.entries || !(*entry = map_locate(&table, handle, kind))->value)
+        return NULL;
+    return session.multithreaded ? find_among_reused(*entry, place, known)
+                                 : find_among_shared(*entry, place);
 }
 
-static void unlink_request(struct map_entry *entry, struct match match)
+static void unlink_request(struct map_entry *entry, struct request *request)
 {
-    struct request *first = entry->value, *request = match.request;
+    struct request *first = entry->value;
 
-    if (match.previous) {
-        match.previous->next = request->next;
-        first->last = request->next ? first->last : match.previous;
+    if (unlikely(request->is_far) &&
+        map_get(&by_place, entry->a, (uintptr_t)request->place) == request)
+        map_remove(&by_place, entry->a, (uintptr_t)request->place);
+    if (request != first) {
+        request->previous->next = request->next;
+        *(request->next ? &request->next->previous : &first->last) = request->previous;
+        first->followers--;
     } else if (request->next) {
         request->next->last = request->last;
+        request->next->followers = request->followers - 1;
         entry->value = request->next;
     } else {
         map_remove_entry(&table, entry);
@@ -203,35 +213,34 @@ static void unlink_request(struct map_entry *entry, struct match match)
 static bool take(const struct thread *thread, uintptr_t handle, enum handle_kind kind,
                  const void *place, bool keep_persistent, struct request *copy)
 {
-    struct match match = {0};
+    struct map_entry *entry;
 
     lock_table();
 
-    struct map_entry *entry = table.entries ? map_locate(&table, handle, kind) : NULL;
+    struct request *request = find(handle, kind, place, thread->known_requests, &entry);
 
-    if (entry && entry->value)
-        match = find(entry->value, place, thread->known_requests);
-    if (match.request) {
-        *copy = *match.request;
+    if (request) {
+        *copy = *request;
         if (copy->persistent && keep_persistent)
-            match.request->active = match.request->cancelled = false;
+            request->active = request->cancelled = false;
         else
-            unlink_request(entry, match);
+            unlink_request(entry, request);
     }
     unlock_table();
-    return match.request;
+    return request;
 }
 
 /* Until it is completed, a request belongs to the thread that uses it. */
 static struct request *look_up(const MPI_Request *place)
 {
+    struct map_entry *entry;
+
     lock_table();
 
-    struct match match =
-        find(map_get(&table, (uintptr_t)*place, REQUEST_HANDLE), place, UINT64_MAX);
+    struct request *request = find((uintptr_t)*place, REQUEST_HANDLE, place, UINT64_MAX, &entry);
 
     unlock_table();
-    return match.request;
+    return request;
 }
 
 void requests_take_stock(struct thread *thread)
