@@ -12,6 +12,7 @@
 #include "base/launcher.h"
 #include "base/memory.h"
 #include "base/spawn.h"
+#include "log/names.h"
 #include "machine/identity.h"
 #include "record/process.h"
 
@@ -229,6 +230,16 @@ static int ask(struct sampling *sampling, const struct link_request *request,
     return failure;
 }
 
+/* One that had taken in other ranks' logs has no successor, which would make a second run. */
+static bool sampler_can_be_replaced(const struct process *process, const char *folder)
+{
+    int failure = process->sampling.failure;
+
+    return (failure == -ECONNRESET || failure == -EPIPE) &&
+           !(process->settings.scratch &&
+             file_exists("%s/" BUNDLE_FILE, folder, process->info.host));
+}
+
 /* Where a launcher repeats its key, the sampler may be that of another run. */
 static void introduce(struct process *process, const char *folder, struct link_reply *reply)
 {
@@ -238,7 +249,7 @@ static void introduce(struct process *process, const char *folder, struct link_r
 
     snprintf(request.folder, sizeof request.folder, "%s", folder);
     sampling->failure = ask(sampling, &request, reply, patience_s);
-    if (reply->refused || sampling->failure == -ECONNRESET || sampling->failure == -EPIPE) {
+    if (reply->refused || sampler_can_be_replaced(process, folder)) {
         sampling_cancel(process);
         attach(sampling, request.run_key ^ hash_bytes(folder, strlen(folder)));
         sampling->failure = ask(sampling, &request, reply, patience_s);
