@@ -5,6 +5,7 @@ UNIT_TESTS = tests/unit/analysis tests/unit/base tests/unit/budget tests/unit/co
 MPI_TESTS = \
     tests/mpi/test_applications.py \
     tests/mpi/test_budget.py \
+    tests/mpi/test_campaign.py \
     tests/mpi/test_catalog.py \
     tests/mpi/test_checker.py \
     tests/mpi/test_choice.py \
@@ -90,10 +91,14 @@ check-slow: stage
 	@$(AM_TESTS_ENVIRONMENT) $(srcdir)/tests/run-pytest $(srcdir)/tests/mpi/slow_*.py \
 	    > check-slow.log 2>&1; status=$$?; cat check-slow.log; exit $$status
 
+# Random programs, kills and damaged logs; see doc/faults.md.
+campaign: stage
+	@$(AM_TESTS_ENVIRONMENT) $(PYTHON) -B $(srcdir)/tests/mpi/campaign.py $(CAMPAIGN)
+
 fuzz:
 	$(srcdir)/tests/fuzz/run . $${FUZZ_SECONDS:-60}
 
-.PHONY: stage bench check-pmu check-slow fuzz
+.PHONY: stage bench campaign check-pmu check-slow fuzz
 
 clean-local:
 	rm -rf fuzz stage stage.log check-pmu.log check-slow.log

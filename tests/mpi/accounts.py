@@ -1,0 +1,194 @@
+"""Compares what a random program says that it did (programs/random) with the trace and the report.
+"""
+import re
+import struct
+from collections import Counter, defaultdict, namedtuple
+
+from otf2check import Trace, number, reference
+
+HEADER, TALLY, TALLIES = struct.Struct("4iq24x"), struct.Struct("40sq"), 255
+
+# `posted` is the thread and the call that started the request which this call ends.
+Event = namedtuple("Event", "rank thread call function kind posted details")
+
+KINDS = {"MPI_SEND": "send", "MPI_ISEND": "isend", "MPI_ISEND_COMPLETE": "sent",
+         "MPI_RECV": "receive", "MPI_IRECV_REQUEST": "irecv", "MPI_IRECV": "receive",
+         "MPI_REQUEST_CANCELLED": "cancelled", "MPI_COLLECTIVE_END": "collective",
+         "NON_BLOCKING_COLLECTIVE_REQUEST": "icollective",
+         "NON_BLOCKING_COLLECTIVE_COMPLETE": "collective"}
+
+
+class Account:
+    """One thread's."""
+
+    def __init__(self, file):
+        self.process, self.rank, self.thread, current, size = HEADER.unpack(file.read(HEADER.size))
+        tallies = [(name.rstrip(b"\0").decode(), calls)
+                   for name, calls in TALLY.iter_unpack(file.read(TALLIES * TALLY.size))]
+        self.calls = +Counter(dict(tallies))
+        self.last_entered = tallies[current][0]
+        self.events, self.comms, self.programs = [], {}, []
+        for kind, *words in map(str.split, file.read(size).decode().splitlines()):
+            if kind == "comm":
+                self.comms[words[0]] = sorted([int(rank) for rank in side.split(",")]
+                                              for side in words[1:])
+            elif kind == "program":
+                self.programs.append((int(words[1]), int(words[0])))
+            else:
+                call, function, *posted = words[:4]
+                self.events.append(Event(self.rank, self.thread, int(call), function, kind,
+                                         None if posted[0] == "-1" else tuple(map(int, posted)),
+                                         tuple(words[4:])))
+
+    def seed_at(self, call):
+        return max((start for start in self.programs if start[0] <= call), default=(0, None))[1]
+
+
+def read_accounts(folder):
+    """By rank and thread. A process that was killed inside MPI_Init has no rank."""
+    accounts = []
+    for path in folder.glob("*.account"):
+        if path.stat().st_size:
+            with open(path, "rb") as file:
+                accounts.append(Account(file))
+    return {(account.rank, account.thread): account
+            for account in accounts if account.process and account.rank >= 0}
+
+
+class Story(Trace):
+    """A trace in an account's terms."""
+
+    def __init__(self, anchor):
+        self.told = []
+        super().__init__(anchor)
+        self.calls_by_thread, moments, calls = defaultdict(Counter), {}, Counter()
+        threads = {location: self.thread_of(location) for location in self.rank_of}
+        for visit in self.visits:
+            if visit.kind == "mpi":
+                place = threads[visit.location]
+                moments[id(visit)] = (*place, calls[place])
+                calls[place] += visit.calls
+                self.calls_by_thread[place][visit.name] += visit.calls
+        self.events, started = [], {}
+        for kind, visit, request, details in self.told:
+            rank, thread, call = moments[id(visit)]
+            posted, earlier = started.pop((rank, request), (None, ()))
+            if request is not None and not posted:
+                started[rank, request] = ((thread, call), details)
+            self.events.append(Event(rank, thread, call, visit.name, kind, posted,
+                                     details or earlier))
+
+    def thread_of(self, location):
+        found = re.search(r"[Tt]hread (\d+)", self.definitions["LOCATION"][location])
+        return self.rank_of[location], int(found[1]) if found else 0
+
+    def read_communication(self, kind, rank, time, text, visit):
+        super().read_communication(kind, rank, time, text, visit)
+        if kind not in KINDS:
+            return
+        details = ()
+        if "Communicator: " in text:
+            name = self.comm_name(reference(text, "Communicator"))
+            if "Tag: " in text:
+                end = (self.sends if "Receiver: " in text else self.receives)[-1]
+                details = (name, end.sender, end.receiver, end.tag, end.length)
+            else:
+                part = self.collectives[-1]
+                details = (name, part.operation, part.root, part.sent, part.received)
+        request = number(text, "Request") if "Request: " in text else None
+        self.told.append((KINDS[kind], visit, request, tuple(map(str, details))))
+
+
+def comparable(event, copies=False, names=True):
+    """MPI may give one handle to many requests that are done at once. If a program then copies its
+    handles, nothing says which of them a call completes."""
+    if event.kind == "icollective":  # OTF2 has its details only at its end
+        return event._replace(details=())
+    if copies and event.posted and event.kind in ("sent", "collective"):
+        event = event._replace(thread=None, call=None, function=None)
+    return event if names else event._replace(details=event.details[1:])
+
+
+def assert_same(accounts, told, traced):
+    def show(events):
+        return "".join(f"\n    seed {accounts[event.rank, thread].seed_at(call)}: {event}"
+                       for event in sorted(events, key=str)[:6]
+                       for thread, call in [event.posted or (event.thread, event.call)])
+
+    told, traced = Counter(told), Counter(traced)
+    if told != traced:
+        raise AssertionError(f"the trace lacks:{show(told - traced)}\n"
+                             f"and has instead:{show(traced - told)}")
+
+
+def all_events(accounts):
+    return [event for account in accounts.values() for event in account.events]
+
+
+def check_trace(accounts, story, copies=False):
+    """Of a job that ended normally: the same calls, communicators, messages and collectives."""
+    story.check_whole()
+    assert story.calls_by_thread == {place: account.calls for place, account in accounts.items()}
+    comms = [(story.comm_name(comm), sorted(groups)) for comm, groups in story.groups.items()]
+    assert sorted(comms) == sorted([("MPI_COMM_SELF", []), *(
+        comm for account in accounts.values() for comm in account.comms.items())]), "communicators"
+    assert_same(accounts, [comparable(event, copies) for event in all_events(accounts)],
+                [comparable(event, copies) for event in story.events])
+
+
+def bytes_by_function(events):
+    """A receive counts where it ends, and all else where it starts."""
+    moved = defaultdict(lambda: [0, 0])
+    for event in events:
+        total = moved[event.function, event.rank]
+        if event.kind in ("send", "isend", "receive"):
+            total[event.kind == "receive"] += int(event.details[4])
+        elif event.kind == "icollective" or (event.kind == "collective" and not event.posted):
+            total[0] += int(event.details[3])
+            total[1] += int(event.details[4])
+    return {key: total for key, total in moved.items() if any(total)}
+
+
+def check_report(accounts, report):
+    """Likewise: the same calls, bytes and traffic, and everything finds its partner."""
+    events, calls, cells = all_events(accounts), Counter(), defaultdict(lambda: [0, 0])
+    for (rank, _), account in accounts.items():
+        calls.update({(function, rank): count for function, count in account.calls.items()})
+    rows = {(region["name"], row["rank"]): row for region in report["regions"]
+            if region["kind"] == "mpi" for row in region["by_rank"]}
+    assert report["complete"]
+    assert {key: row["calls"] for key, row in rows.items()} == calls
+    assert {key: [row["bytes_sent"], row["bytes_received"]] for key, row in rows.items()
+            if row["bytes_sent"] or row["bytes_received"]} == bytes_by_function(events)
+
+    for event in events:
+        if event.kind in ("send", "isend"):
+            cell = cells[int(event.details[1]), int(event.details[2])]
+            cell[0] += 1
+            cell[1] += int(event.details[4])
+    assert {(cell["from"], cell["to"]): [cell["messages"], cell["bytes"]]
+            for cell in report["matrix"]["cells"]} == cells
+    matching = report["matching"]
+    assert (matching["messages"], matching["unmatched_messages"], matching["unmatched_collectives"],
+            report["clocks"]["violations"]) == (sum(cell[0] for cell in cells.values()), 0, 0, 0), \
+        (matching, report["clocks"])
+
+
+def check_survivors(accounts, story, report):
+    """Of a job that was killed: every call that returned, with its messages. A thread may have been
+    killed after the tracer saw a call return, and before the program did."""
+    reported = defaultdict(Counter)
+    for region in report["regions"]:
+        for row in region["by_thread"] if region["kind"] == "mpi" else ():
+            if row["thread"] is not None:
+                reported[row["rank"], row["thread"]][region["name"]] = row["calls"]
+    for place, account in accounts.items():
+        for found in story.calls_by_thread[place], +reported[place]:
+            assert found in (account.calls, account.calls + Counter([account.last_entered])), \
+                f"{place} lacks {account.calls - found}, and has {found - account.calls} more"
+
+    # The account of the last call may be unfinished, and a communicator's namer may be dead.
+    last_calls = {place: sum(account.calls.values()) - 1 for place, account in accounts.items()}
+    assert_same(accounts, *([comparable(event, names=False) for event in events
+                             if event.call < last_calls.get((event.rank, event.thread), 0)]
+                            for events in (all_events(accounts), story.events)))
