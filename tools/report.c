@@ -146,7 +146,7 @@ static int report_on(const char *folder, struct request *request)
         status = write_report(&results.summary, request);
     if (!results.run.complete)
         say("the run in %s is incomplete", folder);
-    if (omissions_exist(&results.run.omissions) && request->layout.depth == ANALYSIS_FULL)
+    if (omissions_exist(&results.run.omissions) && request->writer == report_csv)
         say("the trace in %s has only a part of the run; so have waits and tables of messages",
             folder);
     results_close(&results);

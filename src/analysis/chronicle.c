@@ -193,7 +193,8 @@ static void name_spans(struct walk *walk, struct lane *lane)
 }
 
 /* The ledger tells beforehand whether everything fits. */
-static uint64_t choose_grain(const struct walk *walk, uint64_t start_ns)
+static uint64_t choose_grain(const struct walk *walk, const struct thread_log *thread,
+                             uint64_t start_ns)
 {
     uint64_t pieces = 1;
 
@@ -201,6 +202,8 @@ static uint64_t choose_grain(const struct walk *walk, uint64_t start_ns)
         pieces += (*edge)->gaps + (*edge)->calls;
     vector_each (phase, &walk->ledger->phases)
         pieces += 2 * (*phase)->calls;
+    if (omissions_exist(&walk->summary->run->omissions))
+        pieces = min_of(pieces, 2 + omissions_record_bytes(thread) / 2); /* no piece takes fewer */
     if (pieces <= walk->spans_per_lane)
         return 0;
     return (walk->chronicle->axis.length_ns - start_ns) / max_of(walk->spans_per_lane, 1) + 1;
@@ -215,7 +218,7 @@ static void add_thread(struct walk *walk, const struct rank_log *log,
     walk->ledger = &thread->ledger;
     walk->now_ns = lane.start_ns =
         axis_ns(&chronicle->axis, walk->node, thread->ledger.thread->started_at);
-    lane.grain_ns = choose_grain(walk, lane.start_ns);
+    lane.grain_ns = choose_grain(walk, thread, lane.start_ns);
     walk->builder = (struct lane_builder){.lane = &lane};
     walk->position = walk->open_phases.count = 0;
     slicer_begin_thread(&walk->slicer, log, thread);

@@ -47,7 +47,14 @@ void sieve_start(struct process *process)
 
 static void set_sieved(struct recorder *recorder, bool is_sieved)
 {
-    __atomic_store_n(&recorder->is_sieved, is_sieved, __ATOMIC_RELAXED);
+    __atomic_store_n(&recorder->is_sieved, is_sieved, __ATOMIC_SEQ_CST);
+}
+
+static bool is_full(const struct recorder *recorder)
+{
+    uint64_t most = limits_of(recorder)->given.max_size;
+
+    return most && __atomic_load_n(&recorder->process->sieve.bytes, __ATOMIC_SEQ_CST) >= most;
 }
 
 /* A rank's threads stop together, since they may share a channel. */
@@ -55,7 +62,7 @@ static uint64_t add_bytes(struct recorder *recorder, size_t size)
 {
     struct rank_sieve *rank = &recorder->process->sieve;
     uint64_t most = limits_of(recorder)->given.max_size;
-    uint64_t bytes = __atomic_add_fetch(&rank->bytes, size, __ATOMIC_RELAXED);
+    uint64_t bytes = __atomic_add_fetch(&rank->bytes, size, __ATOMIC_SEQ_CST);
 
     if (most && bytes >= most && bytes - size < most) {
         pthread_mutex_lock(&rank->lock);
@@ -179,22 +186,29 @@ static void begin_records(struct recorder *recorder)
 static void advance(struct recorder *recorder, uint64_t now)
 {
     const struct rank_sieve *rank = &recorder->process->sieve;
-    uint64_t most = limits_of(recorder)->given.max_size;
 
     if (rank->is_unwanted) {
         end_records(recorder, THREAD_OMITS_RANK);
     } else if (now >= rank->to) {
         end_records(recorder, THREAD_OMITS_TIME);
-    } else if (most && __atomic_load_n(&rank->bytes, __ATOMIC_RELAXED) >= most) {
+    } else if (is_full(recorder)) {
         end_records(recorder, THREAD_AT_CAP);
         process_warn(recorder->process,
                      "a rank's trace has reached its cap of %s and ends here; the summary will "
                      "cover the whole run. Raise --max-size, or choose with --time, --functions "
                      "or --ranks",
-                     size_text(most).text);
+                     size_text(limits_of(recorder)->given.max_size).text);
     } else if (recorder->sieve.stage == SIEVE_EARLY && now >= rank->from) {
         begin_records(recorder);
     }
+}
+
+/* Until the cap, which another thread may be reaching just now. */
+static void step_aside(struct recorder *recorder)
+{
+    set_sieved(recorder, false);
+    if (is_full(recorder))
+        set_sieved(recorder, true);
 }
 
 static void decide(struct recorder *recorder, uint64_t now, bool is_wanted)
@@ -215,7 +229,7 @@ static void decide(struct recorder *recorder, uint64_t now, bool is_wanted)
     } else {
         take_up(recorder);
         if (recorder->process->sieve.to == UINT64_MAX && !limits_of(recorder)->functions.count)
-            set_sieved(recorder, false);
+            step_aside(recorder);
     }
 }
 
@@ -241,7 +255,8 @@ bool sieve_admit(struct recorder *recorder)
     if (recorder->idle || recorder->sieve.stage == SIEVE_EARLY)
         return false;
     take_up(recorder);
-    set_sieved(recorder, true);
+    if (!recorder->is_sieved)
+        set_sieved(recorder, true);
     return recorder_reserve(recorder);
 }
 

@@ -260,7 +260,8 @@ static bool decode(struct feed *feed)
         if (feed->lineup && feed->cursor_count == 1)
             trim_call(feed, first);
     } else if (step->kind == STEP_LEFT_OUT) {
-        if (step_ends_records(step))
+        /* One of several threads may have made its last call long before they all stopped. */
+        if (step_ends_records(step) && feed->cursor_count == 1)
             add_mark(feed, ACT_LOSS, cursor->thread, 0, step->gap_start);
         add_mark(feed, ACT_OMISSION, cursor->thread, 0, step->at);
     } else if (step->kind != STEP_STOP) {

@@ -21,6 +21,7 @@ struct meeting {
     uint32_t awaited, joined, inside;
     bool is_spoilt; /* its members do not mean the same collective */
     bool binds_all;
+    bool lacks_member;
     struct offer offers[2];
     struct operation *overdue;
     VECTOR(struct attendee) attendees;
@@ -98,6 +99,10 @@ static bool depend(struct matcher *matcher, const struct replay_call *call,
 
     if (!offer->is_made || operation->meeting->is_spoilt)
         return false;
+
+    /* A member without records may have been the first to contribute. */
+    if (operation->meeting->lacks_member && kinds[operation->collective].needs == ON_CONTRIBUTORS)
+        return false;
     *dependency = (struct dependency){.kind = kinds[operation->collective].needs,
                                       .collective = operation->collective,
                                       .comm = operation->run_comm,
@@ -157,6 +162,8 @@ static struct meeting *convene(struct matcher *matcher, const struct operation *
                                 .is_blocking = first->is_blocking,
                                 .root = first->peer,
                                 .awaited = matcher->remaining[first->run_comm],
+                                .lacks_member = matcher->remaining[first->run_comm] <
+                                                matcher->lineup->comms.items[first->run_comm].size,
                                 .binds_all = kinds[first->collective].needs == ON_ALL &&
                                              kinds[first->collective].is_binding &&
                                              !is_inter(matcher, first->run_comm),
@@ -251,8 +258,10 @@ void meetings_drop_member(struct matcher *matcher, const struct membership *memb
 
     matcher->remaining[membership->comm]--;
     for (uint64_t number = membership->collectives;
-         (meeting = map_get(&matcher->meetings, number, membership->comm)); number++)
+         (meeting = map_get(&matcher->meetings, number, membership->comm)); number++) {
+        meeting->lacks_member = true;
         count_down(matcher, meeting);
+    }
 }
 
 void meetings_free(struct matcher *matcher)

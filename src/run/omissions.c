@@ -12,15 +12,22 @@ static void keep_first(char **kept, const char *text)
         *kept = mem_string(text ? text : "");
 }
 
+uint64_t omissions_record_bytes(const struct thread_log *thread)
+{
+    uint64_t bytes = thread->window_records.count;
+
+    vector_each (chunk, &thread->chunks)
+        bytes += chunk->header.size;
+    return bytes;
+}
+
 static void add_thread(struct omissions *omissions, const struct thread_log *thread)
 {
     vector_each (channel, &thread->ledger.channels) {
         omissions->has_early_turns |= (*channel)->before > 0;
         omissions->has_gaps_in_channels |= (*channel)->among > 0;
     }
-    omissions->record_bytes += thread->window_records.count;
-    vector_each (chunk, &thread->chunks)
-        omissions->record_bytes += chunk->header.size;
+    omissions->record_bytes += omissions_record_bytes(thread);
 }
 
 void omissions_add(struct omissions *omissions, const struct rank_log *log)

@@ -23,6 +23,9 @@ struct omissions {
 void omissions_add(struct omissions *omissions, const struct rank_log *log);
 void omissions_free(struct omissions *omissions);
 
+/* What the limits have left of a thread. */
+uint64_t omissions_record_bytes(const struct thread_log *thread);
+
 static inline bool omissions_exist(const struct omissions *omissions)
 {
     const struct limit_info *limits = &omissions->limits;

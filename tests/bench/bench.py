@@ -17,6 +17,7 @@ from pathlib import Path
 
 import analysis
 import counting
+import limits
 import merging
 import sampler
 import site_mode
@@ -68,6 +69,8 @@ class Bench:
         seconds = time.perf_counter() - began
         if job.returncode:
             raise RuntimeError(f"{tool} failed on {command}:\n{job.stderr}")
+        if "--max-size" in job.stderr and not any("MAX_SIZE" in word for word in variables):
+            raise RuntimeError(f"{command} reached the default cap, so it was not all traced")
         results = [line.split()[1:] for line in job.stdout.splitlines() if line[:7] == "result "]
         return dict(zip(("ns", "kib"), map(float, results[0] if results else ())), seconds=seconds)
 
@@ -182,7 +185,7 @@ def definitions(bench):
 
 FIGURES = (call_cost, fortran_call_cost, latency, hpcc, sizes, memory, empty_job, definitions,
            html_page, job_database, *counting.FIGURES, *merging.FIGURES, *analysis.FIGURES,
-           *sampler.FIGURES, *site_mode.FIGURES)
+           *limits.FIGURES, *sampler.FIGURES, *site_mode.FIGURES)
 
 
 def main(*wanted):

@@ -187,13 +187,25 @@ def test_ranks_reach_the_cap_at_different_times(stream):
     execute(COMMAND, "merge", "--for", "scalasca", run.folder)
     whole = Run(run.folder).trace.check_whole()
     assert len(whole.collectives) >= 6 * min(rounds.values())
-    assert len(whole.sends) <= run.report["matching"]["messages"] <= len(whole.sends) + 2
+    assert len(whole.sends) == run.report["matching"]["messages"]
 
 
 def test_the_threads_of_a_rank_share_its_cap(build, traced):
     run = traced(2, build("threads.c"), options=["--max-size", "4K"])
     assert run.calls()["MPI_Waitall"] == 1200
-    assert check_limited(run, "max-size").calls()["MPI_Waitall"] < 1200
+    trace = check_limited(run, "max-size")
+    assert trace.calls()["MPI_Waitall"] < 1200
+
+    # The main threads made their last recorded call before the others began.
+    sent, received = (Counter((one.sender, one.tag) for one in messages)
+                      for messages in (trace.sends, trace.receives))
+    assert run.report["matching"]["messages"] == sum((sent & received).values()) > 0
+
+
+def test_a_root_has_no_early_reduce_without_all_members(build, traced):
+    """Rank 1 contributes at once, so the root does not wait for the first, as it would seem to."""
+    run = traced(3, build("straggler.c"), options=["--ranks", "0,2"])
+    assert run.region("MPI_Reduce")["waits"]["early_reduce"] is None
 
 
 def test_too_many_channels_match_no_message(stream):

@@ -240,7 +240,7 @@ static void scan_threads(struct scan *scan)
     }
     while ((lane = earliest(lanes, count)) &&
            (lane->step->at <= scan->span.to || scan->pending.count)) {
-        scan->lost_count |= lane->step->after_loss || step_ends_records(lane->step);
+        scan->lost_count |= lane->step->after_loss;
         vector_each (detail, &lane->step->details)
             scan_detail(scan, lane->step, (struct detail_place){lane - lanes, lane->details++},
                         detail);
