@@ -28,7 +28,7 @@ AC_DEFUN([RT_NEED], [PKG_CHECK_MODULES([$1], [$2], [],
 RT_NEED([ZLIB], [zlib], [zlib1g-dev])
 RT_NEED([HWLOC], [hwloc >= 2.0], [libhwloc-dev])
 RT_NEED([LIBDW], [libdw libelf], [libdw-dev])
-RT_NEED([JANSSON], [jansson >= 2.7], [libjansson-dev])
+RT_NEED([JANSSON], [jansson >= 2.11], [libjansson-dev])
 AC_ARG_WITH([sqlite], [AS_HELP_STRING([--without-sqlite], [build without 'ranktrace jobs'])])
 have_sqlite=no
 AS_IF([test "x$with_sqlite" != xno], [
@@ -79,6 +79,12 @@ AM_CONDITIONAL([HAVE_SLURM], [test $have_slurm = yes])
 dnl For the tests only. The system's own Python is the one that has the distribution's modules.
 AC_ARG_VAR([PYTHON], [a Python 3 with pytest, for the tests])
 AC_PATH_PROG([PYTHON], [python3], [python3], [/usr/bin$PATH_SEPARATOR$PATH])
+
+dnl In the usual layout, ranktrace.pc finds the prefix from its own place, so it survives a move.
+AS_CASE([$exec_prefix,$libdir],
+    ['NONE,${exec_prefix}/lib' | 'NONE,${exec_prefix}/lib64'], [pc_prefix='${pcfiledir}/../..'],
+    [test "x$prefix" = xNONE && pc_prefix=$ac_default_prefix || pc_prefix=$prefix])
+AC_SUBST([pc_prefix])
 
 AC_CONFIG_FILES([Makefile ranktrace.pc:plugin/preload/ranktrace.pc.in])
 AC_OUTPUT
