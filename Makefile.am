@@ -405,3 +405,4 @@ include src/export/html/Makefile.inc
 include plugin/slurm/Makefile.inc
 include tests/Makefile.inc
 include src/jobs/Makefile.inc
+include tools/Makefile.inc

@@ -1,0 +1,3 @@
+repo:
+  namespace: ranktrace
+  api: v2.0
