@@ -75,9 +75,9 @@ void sieve_count_collective(struct recorder *recorder, uint32_t comm);
 
 /* A call that ends a request of the trace is recorded after all, so that none is left half. Returns
  * whether it is, with room for a record. */
-bool sieve_admit(struct recorder *recorder);
+SLOW_PATH bool sieve_admit(struct recorder *recorder);
 
 /* Counts a message that is not in the records. `request` is 0 if it has none; it may be of the
  * two kinds above in any call. */
-void sieve_count_message(struct recorder *recorder, enum channel_kind kind, uint32_t comm,
-                         uint32_t peer, uint32_t tag, uint64_t request);
+SLOW_PATH void sieve_count_message(struct recorder *recorder, enum channel_kind kind, uint32_t comm,
+                                   uint32_t peer, uint32_t tag, uint64_t request);

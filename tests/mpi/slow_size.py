@@ -1,0 +1,47 @@
+"""Random programs under random limits. LIMITED_LAUNCHES says how many; each has four programs."""
+import os
+from collections import Counter
+from random import Random
+
+import pytest
+
+from accounts import all_events, bytes_by_function, read_accounts
+from harness import COMMAND, Run, execute
+from random_jobs import MAIN, PARTS, Launch
+
+FUNCTIONS = ["-p2p", "-completion", "-MPI_Send,-MPI_Irecv", "p2p,-MPI_Test*", "-MPI_Allreduce,-I*",
+             "MPI_I*,collective", "-other,-MPI_Start*"]
+
+
+def draw_options(dice, ranks):
+    """For each rank. Their windows differ, as if they had left MPI_Init at different times."""
+    common = dice.choice([[], [], ["--functions", dice.choice(FUNCTIONS)]])
+    options = []
+    for _ in range(ranks):
+        start = dice.uniform(0, 20)
+        options.append(common + dice.choice([
+            ["--time", f"{start:f}ms:"], ["--time", f"{start:f}ms:{start + 40:f}ms"],
+            ["--max-size", f"{dice.randint(4, 12)}K"], []]))
+    return options
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("LIMITED_LAUNCHES", 4))))
+def test_totals_are_whole_and_pairs_are_true(seed, build, tmp_path):
+    launch, program = Launch.draw(1000 + 4 * seed, 4, 4), build(MAIN, *PARTS)
+    parts = [[":", "-n", 1, *launch.command(program, tmp_path, options)]
+             for options in draw_options(Random(seed), launch.ranks)]
+    execute("mpirun", *sum(parts, [])[1:])
+    run, accounts = Run(tmp_path / "out"), read_accounts(tmp_path)
+    assert run.calls() == sum((account.calls for account in accounts.values()), Counter())
+    assert {(name, row["rank"]): [row["bytes_sent"], row["bytes_received"]]
+            for name, region in run.regions("mpi").items() for row in region["by_rank"]
+            if row["bytes_sent"] or row["bytes_received"]} == \
+        bytes_by_function(all_events(accounts))
+    assert not run.trace.requests
+    assert run.report["clocks"]["violations"] == 0
+
+    # Sizes are random, so a wrong pair fails the check, and the report would not count it.
+    execute(COMMAND, "merge", "--for", "scalasca", run.folder)
+    whole = Run(run.folder).trace.check_whole()
+    assert run.report["matching"]["messages"] == len(whole.sends)
+    assert run.report["matching"]["collectives"] == len(whole.collectives)
