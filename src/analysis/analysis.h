@@ -25,6 +25,7 @@ struct analysis {
     struct waits waits;
     struct traffic traffic;
     struct matching matching;
+    double coverage; /* the part of the time in computation and MPI that the replay saw */
     struct efficiencies efficiencies;
     struct file_io file_io;
 };

@@ -390,16 +390,20 @@ static void close_threads(struct analyst *analyst)
     const struct matching *matching = &analysis->matching;
     struct thread_state *thread = analyst->threads;
     struct map by_region = {0};
+    double seen_seconds = 0;
 
     vector_each (efficiency, &efficiencies->user)
         map_set(&by_region, (uintptr_t)efficiency->region, 0, efficiency);
     vector_each (rank, &analyst->lineup->ranks) {
         struct timeline_scale scale = timeline_scale(analyst->lineup->run, (*rank)->node);
 
-        for (size_t i = 0; i < (*rank)->log.threads.count; i++)
-            close_thread(efficiencies, &by_region, thread++, &scale);
+        for (size_t i = 0; i < (*rank)->log.threads.count; i++, thread++) {
+            seen_seconds += thread->seconds * thread->own_per_axis_second;
+            close_thread(efficiencies, &by_region, thread, &scale);
+        }
     }
     map_free(&by_region, NULL);
+    analysis->coverage = fmin(summary_share(analysis->summary, seen_seconds), 1);
 
     if (analysis_is_limited(analysis))
         efficiencies->no_ideal = "the trace has only a part of the run";

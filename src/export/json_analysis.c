@@ -109,7 +109,9 @@ static json_t *describe_limits(const struct analysis *analysis)
 
     vector_each (rank, &omissions->capped)
         json_array_append_new(capped, integer(*rank));
-    return json_pack("{sososososo}", "functions", text_or_null(limits->functions), "ranks",
+    return json_pack("{sosososososo}", "coverage",
+                     analysis->no_replay ? json_null() : real_or_null(analysis->coverage),
+                     "functions", text_or_null(limits->functions), "ranks",
                      text_or_null(limits->ranks), "time", text_or_null(limits->time), "max_size",
                      limits->max_size ? integer(limits->max_size) : json_null(), "capped_ranks",
                      capped);

@@ -128,8 +128,15 @@ static void write_wait_doubts(const struct page *page)
     double uncertainty = timeline_uncertainty(run);
 
     if (analysis_is_limited(analysis))
-        page_write_paragraph(page, "   ",
-                             "The trace has only a part of the run, so these are lower bounds.");
+        page_write_paragraph(
+            page, "   ",
+            "These are lower bounds: the trace has %s of the ranks' time. In that part they wait "
+            "%s.",
+            figure_percent(analysis->coverage).text,
+            figure_percent(
+                summary_share(page->summary, wait_times_sum(&analysis->waits.all.total)) /
+                analysis->coverage)
+                .text);
     else if (analysis_is_partial(analysis))
         page_write_paragraph(page, "   ", "Not all could be matched, so these are lower bounds.");
     if (run->nodes.count < 2)
@@ -151,12 +158,12 @@ static void write_wait_doubts(const struct page *page)
 
 void page_write_waits(struct page *page, bool in_full)
 {
-    const double least_share = 0.01;
     const struct analysis *analysis = &page->answers->analysis;
+    double least_share = 0.01 * (analysis_is_limited(analysis) ? analysis->coverage : 1);
     double share = summary_share(page->summary, wait_times_sum(&analysis->waits.all.total));
     size_t most = in_full ? page->top : min_of(page->top, 5), count = 0;
 
-    if (analysis->no_replay || (!in_full && !(share >= least_share)))
+    if (analysis->no_replay || (!in_full && !(share > 0 && share >= least_share)))
         return;
     page_write_title(page, "Waiting for other ranks: %s%s of the run",
                      analysis_is_limited(analysis) ? "at least " : "", figure_percent(share).text);

@@ -245,6 +245,7 @@ static void describe(struct actor *actor, uint32_t rank, uint32_t place)
                                   .job = mem_string("generated"),
                                   .tracer_version = mem_string(PACKAGE_VERSION)};
     list_take(&info->command, mem_string("./generated"));
+    limit_info_copy(&info->limits, &stage->limits.given);
     if (host->sockets)
         vector_push(&info->cpus, place % host->sockets * CORES_PER_SOCKET +
                                      place / host->sockets % CORES_PER_SOCKET);
@@ -268,6 +269,8 @@ struct actor *actor_open(const struct stage *stage, uint32_t rank, uint32_t host
     actor->host = host;
     process->plan.layout = stage->layout;
     process->fold_gap_ticks = UINT64_MAX;
+    process->settings.limits = stage->limits;
+    process->sieve = (struct rank_sieve){.is_on = stage->limits.functions.count, .to = UINT64_MAX};
     if (run_folder_join(&process->folder, stage->folder, stage->key, rank, &process->log, &error))
         stage_fail("%s", error.text);
     if (process->folder.is_sibling)

@@ -43,6 +43,7 @@ struct stage {
     uint64_t key;
     uint32_t ranks;
     enum run_mode mode;
+    struct limits limits;
     VECTOR(struct stage_host) hosts;
     struct layout layout;
     struct intern site_keys;

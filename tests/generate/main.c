@@ -4,6 +4,7 @@
  *
  *   ranks N                     comes first; a rank that does nothing has no log
  *   key N, profile              the run's key (1); --mode profile
+ *   functions LIST              as --functions
  *   host NAME RANKS [wall=SECONDS] [ppm=DRIFT] [sockets=N] [cpu=MODEL]
  *                               without sockets, ranks are unbound; without hosts, all are on node1
  *   event NAME [node=1]         task-clock is the time less the count of `off-cpu`

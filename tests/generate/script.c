@@ -324,6 +324,7 @@ static void read_line(struct script *script)
 {
     struct stage *stage = script->stage;
     const char *keyword = word(script, 0);
+    struct error error;
 
     if (strcmp(keyword, "ranks") == 0) {
         stage->ranks = (uint32_t)number(script, word(script, 1));
@@ -332,6 +333,9 @@ static void read_line(struct script *script)
         stage->key = (uint64_t)number(script, word(script, 1));
     } else if (strcmp(keyword, "profile") == 0) {
         stage->mode = MODE_PROFILE;
+    } else if (strcmp(keyword, "functions") == 0) {
+        if (limits_set_functions(&stage->limits, word(script, 1), &error) != 0)
+            fail(script, "%s", error.text);
     } else if (strcmp(keyword, "host") == 0) {
         read_host(script);
     } else if (strcmp(keyword, "event") == 0) {

@@ -1,4 +1,4 @@
-"""Random programs under random limits. LIMITED_LAUNCHES says how many; each has four programs."""
+"""Limits on two hosts, and on random programs: LIMITED_LAUNCHES launches of four each."""
 import os
 from collections import Counter
 from random import Random
@@ -6,7 +6,7 @@ from random import Random
 import pytest
 
 from accounts import all_events, bytes_by_function, read_accounts
-from harness import COMMAND, Run, execute
+from harness import COMMAND, TESTS, Run, execute, need, need_namespaces
 from random_jobs import MAIN, PARTS, Launch
 
 FUNCTIONS = ["-p2p", "-completion", "-MPI_Send,-MPI_Irecv", "p2p,-MPI_Test*", "-MPI_Allreduce,-I*",
@@ -45,3 +45,20 @@ def test_totals_are_whole_and_pairs_are_true(seed, build, tmp_path):
     whole = Run(run.folder).trace.check_whole()
     assert run.report["matching"]["messages"] == len(whole.sends)
     assert run.report["matching"]["collectives"] == len(whole.collectives)
+
+
+def test_a_wrong_clock_is_corrected_by_the_pairs_in_a_window(build, tmp_path):
+    need("ip")
+    need_namespaces()
+    fault = build("wrong_clock.c", "-shared", "-fPIC", "-Wl,--as-needed", "-ldl")
+    parts = [[":", "-n", 1, "env", f"LD_PRELOAD={fault}", "WRONG_CLOCK=node2 3 0 0", COMMAND, "run",
+              "-o", "out", "--time", start, build("stream.c"), 100, 2000]
+             for start in ("50ms:", "100ms:")]
+    execute(TESTS / "beds/hosts", 2, "mpirun", "-H", "node1:1,node2:1", *sum(parts, [])[1:],
+            cwd=tmp_path)
+    run = Run(tmp_path / "out")
+    run.trace.check_messages()
+    clocks = run.report["clocks"]
+    assert len(run.trace.sends) > 70 and clocks["violations"] == 0
+    assert clocks["nodes"][1]["offset_seconds"] == \
+        pytest.approx(-3, abs=.005 + clocks["uncertainty_seconds"])

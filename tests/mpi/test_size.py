@@ -9,6 +9,7 @@ from collections import Counter
 import pytest
 
 from harness import COMMAND, LIBRARY, Run, execute, said
+from test_report_nodes import BOXES, FIRST, SECOND, job, shared
 
 ROUNDS, NAP_US, PAGES = 100, 2000, 10
 COMPLETE = "OTF2::MPI_COMMUNICATION_COMPLETE"
@@ -154,7 +155,8 @@ def test_windows_that_open_at_different_times_keep_the_true_pairs(starts, stream
     # What the report calls a late sender is what the trace shows.
     answers = [[message for message in messages if message.tag == 1]
                for messages in (trace.sends, trace.receives)]
-    waited = sum(max(send.time - receive.completed_in.entered, 0) for send, receive in zip(*answers))
+    waited = sum(max(send.time - receive.completed_in.entered, 0)
+                 for send, receive in zip(*answers))
     assert run.region("MPI_Recv")["waits"]["late_sender"] == \
         pytest.approx(waited / trace.ticks_per_second, rel=1e-3)
 
@@ -170,6 +172,11 @@ def test_a_window_ends_and_the_report_says_so(stream):
     text = " ".join(execute(COMMAND, "report", run.folder).out.split())
     assert "only the calls within --time :100ms" in text
     assert "point-to-point messages in the traced part" in text
+    assert "These are lower bounds: the trace has" in text
+    traced = sum(trace.seconds(visit) for visit in trace.visits
+                 if visit.kind != "user" and visit.name != "MPI_Init")
+    whole = sum(run.report["totals"][part]["seconds"] for part in ("mpi", "compute"))
+    assert run.report["trace_limits"]["coverage"] == pytest.approx(traced / whole, abs=0.02)
 
 
 def test_ranks_reach_the_cap_at_different_times(stream):
@@ -216,6 +223,15 @@ def test_too_many_channels_match_no_message(stream):
     assert any("too much was left out" in notice for notice in run.report["notices"])
 
 
+def test_a_nodes_counts_reach_the_regions_that_are_left_out(tmp_path):
+    run = job(tmp_path, 2, "functions -collective\nhost n1 * sockets=1", BOXES + "sampler 0 0 2.2")
+    assert run.report["trace_limits"]["coverage"] == pytest.approx(0.5)
+    assert [run.region(name)["counts"]["traffic"] for name in (FIRST, "first", SECOND)] == \
+        pytest.approx([1e6, 1e6, 3e6])
+    assert shared(run) == pytest.approx(4e6)
+    assert any("where the trace has no records" in notice for notice in run.report["notices"])
+
+
 @pytest.mark.parametrize("option,value,hint", [
     ("functions", "colective", "did you mean 'collective'"),
     ("functions", "p2p,-MPI_Sned", "did you mean 'MPI_Send'"),
@@ -224,14 +240,14 @@ def test_too_many_channels_match_no_message(stream):
     ("time", "5", "FROM:TO"), ("time", "2m:90", "ends before it begins"),
     ("max-size", "100", "from 4K up"), ("max-size", "1Gb/s", "such as 500M")])
 def test_a_bad_value_is_refused(option, value, hint):
-    job = execute(COMMAND, "run", f"--{option}", value, "echo", "ran", status=2)
-    assert f"--{option}" in job.err and hint in job.err and not job.out
+    done = execute(COMMAND, "run", f"--{option}", value, "echo", "ran", status=2)
+    assert f"--{option}" in done.err and hint in done.err and not done.out
 
 
 def test_files_and_variables_under_a_bare_preload(build, tmp_path):
     (tmp_path / "ranktrace.conf").write_text("functions = MPI_Barrier\nranks = 1\ntime = soon\n")
-    job = execute("mpirun", "-n", 2, "env", f"LD_PRELOAD={LIBRARY}", "RANKTRACE_OUTPUT=out",
-                  "RANKTRACE_RANKS=all", build("stream.c"), 5, cwd=tmp_path,
-                  env={"XDG_CONFIG_HOME": str(tmp_path)})
-    assert len(re.findall("ranktrace.conf:3: wants FROM:TO", job.err)) == 1
+    done = execute("mpirun", "-n", 2, "env", f"LD_PRELOAD={LIBRARY}", "RANKTRACE_OUTPUT=out",
+                   "RANKTRACE_RANKS=all", build("stream.c"), 5, cwd=tmp_path,
+                   env={"XDG_CONFIG_HOME": str(tmp_path)})
+    assert len(re.findall("ranktrace.conf:3: wants FROM:TO", done.err)) == 1
     assert check_limited(Run(tmp_path / "out"), "functions").calls()["MPI_Barrier"] == 10

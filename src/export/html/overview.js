@@ -50,7 +50,8 @@ function findingsList() {
 
 function showFindings() {
   const calls = regions.mpi.calls,
-    peaks = rankPeaks.filter(isKnown);
+    peaks = rankPeaks.filter(isKnown),
+    coverage = run.trace_limits ? run.trace_limits.coverage : 1;
   section(
     "findings",
     "Findings",
@@ -68,11 +69,13 @@ function showFindings() {
       [
         "Waiting",
         figure(
-          regions.mpi.waiting === null ? null : regions.mpi.waiting / runSeconds,
+          regions.mpi.waiting === null ? null : regions.mpi.waiting / runSeconds / coverage,
           formatPercent,
           {partial: run.matching.partial, reason: run.matching.reason},
         ),
-        "in MPI, for other ranks",
+        run.trace_limits && coverage !== null
+          ? `of the ${formatPercent(coverage)} that was traced`
+          : "in MPI, for other ranks",
       ],
       ["MPI calls", formatAmount(calls), `${formatBytes(regions.mpi.sent)} sent`],
       [
@@ -107,7 +110,7 @@ const efficiencyColour = value =>
   value >= 0.8 ? "#3d9970" : value >= 0.6 ? MPI_COLOUR : WAIT_COLOUR;
 
 function efficiencyBars() {
-  const reason = run.matching.reason || "not all messages were matched";
+  const reason = run.efficiency.reason;
   return barList(
     EFFICIENCIES.map(([key, name, depth, about]) => {
       const value = run.efficiency[key];
