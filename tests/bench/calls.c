@@ -1,11 +1,18 @@
 /* calls PATTERN ROUNDS [IDLE_THREADS]: prints the nanoseconds for one call (null), one way
- * (pingpong) or one wait (millisecond), and the rank's peak memory in KiB. */
+ * (pingpong), one exchange (halo), one wait (millisecond) or two readings of the tracer's clock
+ * (clocks), and the rank's peak memory in KiB. A round has two of each. */
 #include <mpi.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+#ifdef __x86_64__
+#define READ_CLOCK() __asm__ volatile("rdtsc" : : : "rax", "rdx")
+#else
+#define READ_CLOCK() __asm__ volatile("mrs x9, cntvct_el0" : : : "x9")
+#endif
 
 enum { BATCHES = 20, TAG = 0 };
 
@@ -26,6 +33,28 @@ static void pingpong_round(void)
         else
             MPI_Recv(data, 1, MPI_DOUBLE, 1 - rank, TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     }
+}
+
+/* A ring of two ranks, so that both neighbours are the other one. */
+static void halo_round(void)
+{
+    MPI_Request requests[4];
+
+    for (int exchange = 0; exchange < 2; exchange++) {
+        MPI_Irecv(&data[0], 1, MPI_DOUBLE, 1 - rank, 1, MPI_COMM_WORLD, &requests[0]);
+        MPI_Irecv(&data[1], 1, MPI_DOUBLE, 1 - rank, 2, MPI_COMM_WORLD, &requests[1]);
+        MPI_Isend(&data[2], 1, MPI_DOUBLE, 1 - rank, 1, MPI_COMM_WORLD, &requests[2]);
+        MPI_Isend(&data[3], 1, MPI_DOUBLE, 1 - rank, 2, MPI_COMM_WORLD, &requests[3]);
+        MPI_Waitall(4, requests, MPI_STATUSES_IGNORE);
+    }
+}
+
+static void clocks_round(void)
+{
+    READ_CLOCK();
+    READ_CLOCK();
+    READ_CLOCK();
+    READ_CLOCK();
 }
 
 static void millisecond_round(void)
@@ -69,6 +98,8 @@ int main(int argc, char **argv)
 
     void (*round)(void) = strcmp(argv[1], "null") == 0       ? null_round
                           : strcmp(argv[1], "pingpong") == 0 ? pingpong_round
+                          : strcmp(argv[1], "halo") == 0     ? halo_round
+                          : strcmp(argv[1], "clocks") == 0   ? clocks_round
                                                              : millisecond_round;
     long rounds = strtol(argv[2], NULL, 10) / BATCHES;
     double seconds[BATCHES];
