@@ -126,6 +126,9 @@ static int check_settings(enum run_mode *mode)
 
     int status = mistakes.count ? EXIT_USAGE : 0;
 
+    if (status)
+        launcher_end_job(status);
+
     list_free(&mistakes);
     settings_free(&settings);
     return status;

@@ -1,5 +1,6 @@
 #include "mpi/control.h"
 
+#include <dlfcn.h>
 #include <stdarg.h>
 
 #include "mpi/wrappers.h"
@@ -62,11 +63,32 @@ int wrap_Pcontrol(const int level, ...)
     return set_level(level, THIS_CALLER);
 }
 
+/* MPICH's Fortran binding jumps to the C name and leaves no trace, so what looks like a name may be
+ * anything. */
+static bool names_can_be_trusted(void)
+{
+#ifdef MPICH_NAME
+    static int verdict; /* atomic */
+
+    if (!__atomic_load_n(&verdict, __ATOMIC_RELAXED)) {
+        __atomic_store_n(&verdict, dlsym(RTLD_DEFAULT, "mpi_pcontrol_") ? -1 : 1, __ATOMIC_RELAXED);
+        dlerror();
+    }
+    if (__atomic_load_n(&verdict, __ATOMIC_RELAXED) < 0) {
+        process_warn(&session.process, "--pcontrol ipm has no effect on a program with MPICH's "
+                                       "Fortran library; mark regions with ranktrace_begin");
+        return false;
+    }
+#endif
+    return true;
+}
+
 int wrap_c_Pcontrol(const int level, ...)
 {
     va_list arguments;
 
-    if (!session.process.settings.ipm_pcontrol || (level != 1 && level != -1))
+    if (!session.process.settings.ipm_pcontrol || (level != 1 && level != -1) ||
+        !names_can_be_trusted())
         return set_level(level, THIS_CALLER);
     va_start(arguments, level);
 

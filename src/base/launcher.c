@@ -25,17 +25,22 @@ static uint64_t hash_text(const char *text)
     return text ? hash_bytes(text, strlen(text)) : 0;
 }
 
+static int pmi_socket(void)
+{
+    const char *descriptor = variable("PMI_FD");
+
+    return descriptor ? (int)strtol(descriptor, NULL, 10) : -1;
+}
+
 /* Hydra sets no variable that tells its runs apart, but its proxy on each node is told where
  * mpirun listens, and which of its worlds this is. The proxy holds the other end of PMI_FD; it need
  * not be our parent. Returns 0 under other launchers. */
 static uint64_t hydra_key(void)
 {
-    const char *descriptor = variable("PMI_FD");
     struct ucred peer;
     socklen_t length = sizeof peer;
 
-    if (!descriptor ||
-        getsockopt((int)strtol(descriptor, NULL, 10), SOL_SOCKET, SO_PEERCRED, &peer, &length) != 0)
+    if (getsockopt(pmi_socket(), SOL_SOCKET, SO_PEERCRED, &peer, &length) != 0)
         return 0;
 
     struct error ignored;
@@ -103,6 +108,19 @@ char *launcher_job_name(uint64_t run_key)
             return mem_string(job);
     }
     return mem_printf("%08x", (unsigned)run_key);
+}
+
+/* Hydra minds only ranks that have started MPI. It drops output that it has not yet passed on. */
+void launcher_end_job(int status)
+{
+    if (!hydra_key())
+        return;
+
+    char *request = mem_printf("cmd=abort exitcode=%d\n", status);
+
+    nanosleep(&(struct timespec){.tv_nsec = 300000000}, NULL);
+    send(pmi_socket(), request, strlen(request), MSG_NOSIGNAL);
+    free(request);
 }
 
 /* Goes by the first of the variables that is set. */

@@ -13,6 +13,9 @@ uint64_t launcher_early_key(void);
 /* The batch system's name for this job step, or else one made from the key. */
 char *launcher_job_name(uint64_t run_key);
 
+/* Ends the job's other ranks, where the launcher would not on seeing this one fail. */
+void launcher_end_job(int status);
+
 /* Whether this process should speak for its job, or its node, before MPI has started. */
 bool launcher_is_first_rank(void);
 bool launcher_is_first_on_node(void);

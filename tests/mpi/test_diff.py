@@ -51,9 +51,10 @@ def test_only_listed_variables_are_kept(build, traced):
     build_id = re.search("Build ID: (\\w+)", execute("readelf", "-n", program).out)[1]
 
     assert facts["run"]["program"] == f"loop ({build_id})"
-    assert facts["run"]["mpi"].split("v")[-1] in execute("mpirun", "--version").out
+    assert re.search(r"\d+\.[.\d]+", facts["run"]["mpi"])[0] in execute("mpirun", "--version").out
     assert facts["machine"]["kernel"] == os.uname().release
     assert facts["settings"]["OMP_PLACES"] == "cores" and facts["settings"]["OMPI_MCA_pml"] == "ob1"
+    assert facts["settings"]["MPIR_CVAR_CH4_NETMOD"] == "ofi"
     assert {"libmpi", "libc"} <= set(facts["libraries"])
     assert [binding["rank"] for binding in facts["binding"]] == [0, 1]
     for log in (run.folder / "raw").iterdir():

@@ -81,12 +81,12 @@ static void truncate_messages(int rank)
     MPI_Barrier(WORLD);
     if (rank == 0)
         return;
-    printf("%d", MPI_Recv(data, 4, MPI_BYTE, 0, 0, WORLD, MPI_STATUS_IGNORE));
+    printf("%d", class_of(MPI_Recv(data, 4, MPI_BYTE, 0, 0, WORLD, MPI_STATUS_IGNORE)));
     for (int tag = 1; tag < 3; tag++) {
         MPI_Recv_init(data, 4, MPI_BYTE, 0, tag, WORLD, &request);
         MPI_Start(&request);
-        printf(" %d", tag == 1 ? MPI_Waitall(1, &request, MPI_STATUSES_IGNORE)
-                               : MPI_Wait(&request, MPI_STATUS_IGNORE));
+        printf(" %d", class_of(tag == 1 ? MPI_Waitall(1, &request, MPI_STATUSES_IGNORE)
+                                        : MPI_Wait(&request, MPI_STATUS_IGNORE)));
     }
     for (int tag = 3; tag < 6; tag++) {
         MPI_Irecv(data, 8, MPI_BYTE, 0, tag, WORLD, &request);

@@ -8,9 +8,12 @@
 
 int main(int argc, char **argv)
 {
+    int rank;
+
     MPI_Init(&argc, &argv);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Barrier(MPI_COMM_WORLD);
-    while (argv[1][0] == 'i' && getchar() != EOF)
+    while (rank == 0 && argv[1][0] == 'i' && getchar() != EOF)
         continue;
     usleep((useconds_t)(strtod(argv[1], NULL) * 1e6));
     MPI_Barrier(MPI_COMM_WORLD);
