@@ -26,8 +26,10 @@ libbase_la_SOURCES = \
     src/base/memory.c src/base/memory.h \
     src/base/number.c src/base/number.h \
     src/base/spans.c src/base/spans.h \
+    src/base/signals.c src/base/signals.h \
     src/base/spawn.c src/base/spawn.h \
     src/base/text.c src/base/text.h \
+    src/base/thread_sum.c src/base/thread_sum.h \
     src/base/vector.c src/base/vector.h
 
 # The part of the job spool that a batch system's plugin uses. Needs libbase only.
@@ -312,6 +314,7 @@ libranktrace_la_SOURCES = \
     plugin/preload/handoff.h \
     plugin/preload/library.c plugin/preload/library.h \
     plugin/preload/regions.c plugin/preload/regions.h \
+    plugin/preload/sanitizer.c \
     plugin/preload/threads.c plugin/preload/threads.h
 libranktrace_la_LIBADD = libbase.la
 libranktrace_la_LDFLAGS = $(LOADED_LDFLAGS)
@@ -324,6 +327,7 @@ recorder_sources = \
     plugin/mpi/comms.c plugin/mpi/comms.h \
     plugin/mpi/completion.c \
     plugin/mpi/control.c plugin/mpi/control.h \
+    plugin/mpi/jansson.c \
     plugin/mpi/lifecycle.c \
     plugin/mpi/p2p.c plugin/mpi/p2p.h \
     plugin/mpi/real.h \

@@ -1,6 +1,7 @@
 /* `ranktrace describe-node`: gives the recorder this node's topology, encoded as for the log. */
-#include <stdio.h>
+#include <unistd.h>
 
+#include "base/file.h"
 #include "commands.h"
 #include "log/describe.h"
 #include "machine/discover.h"
@@ -18,8 +19,11 @@ int command_describe_node(int argc, char **argv)
         return 1;
     }
     topology_encode(&topology, &encoded);
-    fwrite(encoded.items, 1, encoded.count, stdout);
+
+    /* It fails under a limit on file sizes, of which the rank will tell. */
+    int failure = file_write(STDOUT_FILENO, encoded.items, encoded.count);
+
     vector_free(&encoded);
     topology_free(&topology);
-    return 0;
+    return failure != 0;
 }

@@ -1,6 +1,7 @@
 /* From loading the recorder to the end of the job. */
 #include <errno.h>
 
+#include "base/launcher.h"
 #include "base/memory.h"
 #include "machine/objects.h"
 #include "mpi/comms.h"
@@ -273,6 +274,16 @@ __attribute__((destructor)) static void at_exit(void)
         finish();
     }
     point_to_logs();
+}
+
+__attribute__((destructor)) static void explain_bypass(void)
+{
+    int was_started = 0;
+
+    if (session.handoff.version && session_state() == SESSION_NEW && launcher_is_first_rank() &&
+        PMPI_Initialized(&was_started) == MPI_SUCCESS && was_started)
+        say("another tool started MPI without PMPI_Init, so nothing was recorded; put that tool "
+            "before libranktrace.so in LD_PRELOAD");
 }
 
 /* The call is recorded first, because it does not return. */

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "base/signals.h"
 #include "record/phases.h"
 
 struct session session;
@@ -37,6 +38,9 @@ static void on_thread_exit(void *argument)
 
     if (ranktrace_thread.own != thread) /* in a forked child */
         return;
+
+    const sigset_t signals = signals_hold_all();
+
     ranktrace_thread = (struct thread_slots){0};
     pthread_mutex_lock(&threads_lock);
     if (session.process.log.descriptor >= 0) {
@@ -51,6 +55,7 @@ static void on_thread_exit(void *argument)
     *link = thread->next;
     pthread_mutex_unlock(&threads_lock);
     thread_discard(thread);
+    signals_release(&signals);
 }
 
 static void lock_threads(void)
@@ -74,6 +79,7 @@ static void on_fork_in_child(void)
         bank_close_in_child(&thread->recorder.meter.bank);
     }
     crew_close_in_child(&session.process.crew);
+    sampling_cancel(&session.process);
     threads = NULL;
     if (session.process.log.descriptor >= 0)
         close(session.process.log.descriptor);

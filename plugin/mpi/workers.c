@@ -5,7 +5,11 @@
 struct start {
     void *(*work)(void *);
     void *argument;
+    struct start *next;
 };
+
+/* Workers leave these to the next creator: see mem_pages for what `free` would cost them. */
+static struct start *used_starts;
 
 static pthread_key_t exit_key;
 static pthread_t starter;
@@ -15,11 +19,29 @@ static void on_worker_exit(void *crew)
     crew_leave(crew);
 }
 
+static void hand_back(struct start *start)
+{
+    start->next = __atomic_load_n(&used_starts, __ATOMIC_RELAXED);
+    while (!__atomic_compare_exchange_n(&used_starts, &start->next, start, true, __ATOMIC_RELEASE,
+                                        __ATOMIC_RELAXED))
+        continue;
+}
+
+static struct start *new_start(void)
+{
+    for (struct start *used = __atomic_exchange_n(&used_starts, NULL, __ATOMIC_ACQUIRE), *next;
+         used; used = next) {
+        next = used->next;
+        free(used);
+    }
+    return malloc(sizeof(struct start));
+}
+
 static void *run_worker(void *argument)
 {
     struct start start = *(struct start *)argument;
 
-    free(argument);
+    hand_back(argument);
     if (pthread_setspecific(exit_key, &session.process.crew) == 0)
         crew_join(&session.process.crew);
     return start.work(start.argument);
@@ -36,12 +58,12 @@ static int create_worker(thread_creator *create, pthread_t *thread,
                          const pthread_attr_t *attributes, void *(*work)(void *), void *argument)
 {
     int saved_errno = errno;
-    struct start *start = is_programs_call() ? malloc(sizeof *start) : NULL;
+    struct start *start = is_programs_call() ? new_start() : NULL;
 
     errno = saved_errno;
     if (!start)
         return create(thread, attributes, work, argument);
-    *start = (struct start){work, argument};
+    *start = (struct start){work, argument, NULL};
 
     int failure = create(thread, attributes, run_worker, start);
 

@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/install.h"
 #include "base/launcher.h"
+#include "base/macros.h"
 #include "base/memory.h"
 #include "base/site.h"
 #include "preload/absent.h"
@@ -47,8 +48,15 @@ static bool is_switched_off(void)
 static void *find_real(const char *name)
 {
     const struct entry *entry = entry_find(name);
+    void *real = entry ? dlsym(mpi, entry->profiling_name) : NULL;
 
-    return entry ? dlsym(mpi, entry->profiling_name) : NULL;
+    compiler_barrier(); /* after a tail call, RTLD_NEXT would mean "after the recorder" */
+    return real;
+}
+
+static bool is_in_one_file(const void *one, const void *other)
+{
+    return one == other || strcmp(library_file(one), library_file(other)) == 0;
 }
 
 /* If another PMPI tool follows us in LD_PRELOAD, the MPI_ name goes to that tool. It comes back
@@ -61,7 +69,8 @@ static void divert(const char *name, void *wrapper, void *from_c)
         return;
 
     size_t slot = 2 * (size_t)(entry_find(name) - entries);
-    bool is_tool = next && next != real && strcmp(library_file(next), library_file(real)) != 0;
+    bool is_tool = next && !is_in_one_file(next, real) &&
+                   !is_in_one_file(next, dlsym(mpi, "PMPI_Get_version"));
 
     fill_slot(slot, is_tool ? next : from_c ? from_c : wrapper);
     fill_slot(slot + 1, wrapper);

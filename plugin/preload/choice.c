@@ -22,12 +22,13 @@ const char choice_sonames[] =
 #undef RECORDER
     ;
 
-/* The soname stands for the ABI. The reference is kept, since slots will point into the library. */
+/* The soname stands for the ABI. The reference is kept, since slots will point into the library.
+ * The function is one that a layer between two ABIs has, and a tool with PMPI_ names has not. */
 static bool fits(size_t recorder, void *mpi)
 {
     void *wanted = dlopen(recorders[recorder].soname, RTLD_LAZY | RTLD_NOLOAD);
 
-    return wanted && dlsym(wanted, "PMPI_Init") == dlsym(mpi, "PMPI_Init");
+    return wanted && dlsym(wanted, "PMPI_Get_version") == dlsym(mpi, "PMPI_Get_version");
 }
 
 /* The functions that only one of the two has. */

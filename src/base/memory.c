@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 /* Not a __thread variable, which would make the preloaded library depend on more than libc. */
 static pthread_key_t escape_key;
@@ -71,6 +72,19 @@ void *mem_copy(const void *data, size_t size)
         memcpy(copy, data, size);
     copy[size] = '\0';
     return copy;
+}
+
+void *mem_pages(size_t size)
+{
+    void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+    return pages == MAP_FAILED ? NULL : pages;
+}
+
+void mem_pages_free(void *pages, size_t size)
+{
+    if (pages)
+        munmap(pages, size);
 }
 
 char *mem_string(const char *text)

@@ -21,6 +21,11 @@ void *mem_resize(void *items, size_t count, size_t size) __attribute__((returns_
 /* The copy is followed by a NUL, so a slice of text becomes a string. */
 void *mem_copy(const void *data, size_t size) __attribute__((malloc, returns_nonnull));
 
+/* Zeroed pages, or NULL; for threads that may never call malloc. A thread's first call of that
+ * makes libc set aside 64 MiB of address space for it, which `ulimit -v` counts. */
+void *mem_pages(size_t size);
+void mem_pages_free(void *pages, size_t size);
+
 /* NULL stays NULL. */
 char *mem_string(const char *text);
 char *mem_printf(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));

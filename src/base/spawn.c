@@ -7,10 +7,12 @@
 #include <spawn.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/signals.h"
 #include "base/text.h"
 
 enum { STACK_SIZE = 256 << 10, NOT_STARTED = 127 };
@@ -29,19 +31,21 @@ static int status_code(int status)
 
 /* A process that calls exec always signals its parent when it ends. So a go-between, which does
  * not, is the helper's parent. It shares our memory, which makes it cheap, and safe for pinned
- * network buffers. */
+ * network buffers. So it avoids `signal`, `waitpid` and `_exit`: a tool that interposes those would
+ * take them for the application's. */
 static int go_between(void *argument)
 {
     struct launch *launch = argument;
     pid_t helper;
-    int status;
+    int status = 0;
 
-    signal(SIGCHLD, SIG_DFL); /* were it ignored, there would be no status to wait for */
+    /* Were it ignored, there would be no status to wait for. Zeros are the default action. */
+    syscall(SYS_rt_sigaction, SIGCHLD, (const long[4]){0}, NULL, sizeof(long));
     if (posix_spawn(&helper, launch->arguments[0], &launch->actions, &launch->attributes,
                     launch->arguments, launch->environment) != 0 ||
-        waitpid(helper, &status, 0) != helper)
-        _exit(NOT_STARTED);
-    _exit(status_code(status));
+        syscall(SYS_wait4, helper, &status, 0, NULL) != helper)
+        return NOT_STARTED;
+    return status_code(status);
 }
 
 static char **environment_without_preload(void)
@@ -61,17 +65,13 @@ static char **environment_without_preload(void)
 
 static int run_on_stack(struct launch *launch, char *stack)
 {
-    sigset_t all, previous;
-    int status;
-
     /* None of the application's handlers may run in the go-between. */
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &previous);
-
+    const sigset_t signals = signals_hold_handled();
+    int status;
     pid_t child = clone(go_between, stack + STACK_SIZE, CLONE_VM | CLONE_VFORK, launch);
     int result = child < 0 || waitpid(child, &status, __WALL) < 0 ? -errno : status_code(status);
 
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    signals_release(&signals);
     return result == NOT_STARTED ? -ENOEXEC : result;
 }
 

@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/memory.h"
+
 enum {
     /* No core counts more, and a counter that wrapped unseen or was reset does. */
     MOST_EVENTS_PER_NS = 256,
@@ -57,20 +59,22 @@ static int open_group(struct bank *bank, struct bank_group *open, const struct k
     return group_ask_kernel(&open->group, &open->last);
 }
 
+/* Of both lists. Workers open their own banks. */
+static size_t size_for(size_t groups)
+{
+    return groups * (sizeof(struct bank_group) + sizeof(struct bank_group *));
+}
+
 bool bank_open(struct bank *bank, const struct plan *plan, pid_t thread,
                struct allowance *allowance)
 {
     *bank = (struct bank){.allowance = allowance};
     if (!plan->groups.count)
         return true;
-    bank->groups = calloc(plan->groups.count, sizeof *bank->groups);
-    bank->awake = calloc(plan->groups.count, sizeof(struct bank_group *));
-    if (!bank->groups || !bank->awake) {
-        free(bank->groups);
-        free(bank->awake);
-        *bank = (struct bank){0};
+    bank->groups = mem_pages(size_for(plan->groups.count));
+    if (!bank->groups)
         return false;
-    }
+    bank->awake = (void *)(bank->groups + plan->groups.count);
     vector_each (planned, &plan->groups) {
         struct bank_group *open = &bank->groups[bank->count++];
 
@@ -244,8 +248,7 @@ void bank_close(struct bank *bank)
 {
     for (unsigned i = 0; i < bank->count; i++)
         close_group(bank, &bank->groups[i]);
-    free(bank->groups);
-    free(bank->awake);
+    mem_pages_free(bank->groups, size_for(bank->count));
     *bank = (struct bank){0};
 }
 

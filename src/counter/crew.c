@@ -6,6 +6,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/memory.h"
+
 /* A running worker's CPU time is taken to be the elapsed time, but for no longer than this: a
  * thread that did not join by itself ends without a trace in its rings. */
 enum { ASK_EVERY_NS = 2000000 };
@@ -34,7 +36,7 @@ bool crew_open(struct crew *crew, const struct plan *plan, struct allowance *all
     crew->alarm = alarm;
     crew->lanes = lists;
     crew->watched = lists + CREW_MAX_LANES;
-    pthread_mutex_init(&crew->lock, NULL);
+    crew->lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
     measure_rate(crew, &now);
     return true;
 }
@@ -66,7 +68,7 @@ static struct lane *take_lane(struct crew *crew)
     while (index < crew->lane_count && crew->lanes[index]->state != LANE_FREE)
         index++;
     if (index == crew->lane_count) {
-        if (index == CREW_MAX_LANES || !(crew->lanes[index] = calloc(1, sizeof(struct lane))))
+        if (index == CREW_MAX_LANES || !(crew->lanes[index] = mem_pages(sizeof(struct lane))))
             return NULL;
         crew->lanes[index]->number = ++crew->lane_count;
     }

@@ -32,9 +32,9 @@ struct crew {
     enum clock_kind clock;
     struct clock_anchor opened;
 
-    pthread_mutex_t lock;
-    uint64_t changes; /* atomic */
-    bool *alarm;      /* set whenever a worker joins; NULL once the crew is closed */
+    pthread_mutex_t lock; /* recursive, for a signal handler that calls MPI_Abort */
+    uint64_t changes;     /* atomic */
+    bool *alarm;          /* set whenever a worker joins; NULL once the crew is closed */
     struct lane **lanes;
     unsigned lane_count;
     unsigned lost_threads; /* so far */

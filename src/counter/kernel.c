@@ -8,6 +8,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/thread_sum.h"
 #include "machine/arch.h"
 
 static long result_or_errno(long result)
@@ -31,11 +32,11 @@ static int enable_group(int leader)
     return (int)result_or_errno(ioctl(leader, PERF_EVENT_IOC_ENABLE, PERF_IOC_FLAG_GROUP));
 }
 
-static __thread uint64_t bytes_read;
+static struct thread_sum bytes_read;
 
 uint64_t kernel_bytes_read(void)
 {
-    return bytes_read;
+    return thread_sum_get(&bytes_read);
 }
 
 /* Not read() or close(): those are cancellation points, and I/O profilers interpose them. */
@@ -43,7 +44,7 @@ static long read_event(int descriptor, void *buffer, size_t size)
 {
     long got = result_or_errno(syscall(SYS_read, descriptor, buffer, size));
 
-    bytes_read += got > 0 ? (uint64_t)got : 0;
+    thread_sum_add(&bytes_read, got > 0 ? (uint64_t)got : 0);
     return got;
 }
 

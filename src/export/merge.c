@@ -18,9 +18,6 @@
 #include "machine/clock.h"
 #include "run/timeline.h"
 
-/* Made by a merge at the job's end, and by no other. */
-#define MERGED_FILE RAW_FOLDER "/.merged"
-
 enum { JOB_PATIENCE_S = 10 };
 
 struct merger {

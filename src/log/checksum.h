@@ -5,10 +5,10 @@
 
 #include "log/format.h"
 
-/* CRC-32. Start with 0. */
+/* CRC-32. Start with 0. Many programs have a `crc32` of their own, which would displace zlib's. */
 static inline uint32_t checksum_add(uint32_t crc, const void *data, size_t size)
 {
-    return size ? (uint32_t)crc32(crc, data, (unsigned)size) : crc;
+    return size ? (uint32_t)crc32_z(crc, data, size) : crc;
 }
 
 static inline uint32_t checksum_header(const struct chunk_header *header)

@@ -15,6 +15,7 @@
 #define SAID_FILE RAW_FOLDER "/.said-%016llx" /* a warning that some rank has printed */
 #define LOCK_FILE RAW_FOLDER "/.lock"
 #define MERGER_FILE RAW_FOLDER "/.merger" /* made by the node that is to merge the bundles */
+#define MERGED_FILE RAW_FOLDER "/.merged" /* made by a merge at the job's end, and by no other */
 #define WORK_FOLDER ".convert"
 #define ARCHIVE_NAME "traces"
 #define ANCHOR_FILE ARCHIVE_NAME ".otf2"

@@ -5,6 +5,8 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/signals.h"
+#include "base/thread_sum.h"
 #include "log/checksum.h"
 
 static const struct file_header file_header = {.magic = LOG_MAGIC, .version = LOG_VERSION};
@@ -81,11 +83,11 @@ static struct chunk_header describe(enum chunk_type type, uint32_t thread, uint3
     return header;
 }
 
-static __thread uint64_t bytes_written;
+static struct thread_sum bytes_written;
 
 uint64_t log_bytes_written(void)
 {
-    return bytes_written;
+    return thread_sum_get(&bytes_written);
 }
 
 int log_append_parts(struct log_writer *log, enum chunk_type type, uint32_t thread,
@@ -93,6 +95,7 @@ int log_append_parts(struct log_writer *log, enum chunk_type type, uint32_t thre
 {
     struct chunk_header header = describe(type, thread, sequence, parts, count);
     struct iovec all[1 + LOG_MAX_PARTS] = {{&header, sizeof header}};
+    const sigset_t signals = signals_hold_all();
     int cancel_state;
 
     memcpy(all + 1, parts, count * sizeof *parts);
@@ -101,9 +104,10 @@ int log_append_parts(struct log_writer *log, enum chunk_type type, uint32_t thre
 
     int failure = append(log, all, 1 + count, sizeof header + header.size);
 
-    bytes_written += failure ? 0 : sizeof header + header.size;
+    thread_sum_add(&bytes_written, failure ? 0 : sizeof header + header.size);
     pthread_mutex_unlock(&log->lock);
     pthread_setcancelstate(cancel_state, NULL);
+    signals_release(&signals);
     return failure;
 }
 

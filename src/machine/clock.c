@@ -1,5 +1,6 @@
 #include "machine/clock.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -17,6 +18,15 @@ static uint64_t read_ns(clockid_t clock)
 uint64_t clock_steady_ns(void)
 {
     return read_ns(CLOCK_MONOTONIC_RAW);
+}
+
+void clock_sleep_ns(uint64_t duration_ns)
+{
+    uint64_t end_ns = read_ns(CLOCK_MONOTONIC) + duration_ns;
+    const struct timespec end = {(time_t)(end_ns / 1000000000), (long)(end_ns % 1000000000)};
+
+    while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &end, NULL) == EINTR)
+        continue;
 }
 
 /* The kernel checks that the counter is steady and in step across sockets, and withdraws it from

@@ -20,6 +20,9 @@ enum clock_kind clock_choose(void);
 uint64_t clock_steady_ns(void);
 struct clock_anchor clock_anchor_now(enum clock_kind kind);
 
+/* For that long, however many signals come. */
+void clock_sleep_ns(uint64_t duration_ns);
+
 /* Returns 0 if the anchors are at the same time. */
 double clock_ticks_per_second(const struct clock_anchor *first, const struct clock_anchor *last);
 

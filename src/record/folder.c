@@ -3,13 +3,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/memory.h"
 #include "log/bundle.h"
 #include "log/names.h"
+#include "machine/clock.h"
 #include "machine/identity.h"
 
 enum { MAX_SIBLINGS = 10000, KEY_TEXT_LENGTH = 16 };
@@ -33,7 +33,7 @@ bool run_folder_elect(const char *path, bool otherwise)
  * -ENOENT if its maker withdrew it. */
 static int compare_claim(const char *path, const char *key)
 {
-    for (long pause_ns = 100000; pause_ns < 1000000000; pause_ns *= 2) {
+    for (uint64_t pause_ns = 100000; pause_ns < 1000000000; pause_ns *= 2) {
         char *found = file_read_value("%s", path);
         int result = !found ? (file_exists("%s", path) ? -EEXIST : -ENOENT)
                      : strlen(found) < KEY_TEXT_LENGTH           ? -EAGAIN
@@ -43,7 +43,7 @@ static int compare_claim(const char *path, const char *key)
         free(found);
         if (result != -EAGAIN)
             return result;
-        nanosleep(&(struct timespec){.tv_nsec = pause_ns}, NULL);
+        clock_sleep_ns(pause_ns);
     }
     return -EEXIST;
 }
@@ -68,6 +68,19 @@ static int write_claim(struct run_folder *folder, const char *path, const char *
     return failure;
 }
 
+/* Whatever its key says. A launcher can repeat a key, and the rank's log may be missing from the
+ * earlier run. */
+static bool is_taken(const char *folder)
+{
+    bool has_results = file_exists("%s/" ARCHIVE_NAME, folder) ||
+                       file_exists("%s/" ANCHOR_FILE, folder) ||
+                       file_exists("%s/" SUMMARY_FILE, folder);
+
+    /* Without a claim they are another tool's, or ours without their logs. */
+    return has_results &&
+           (!file_exists("%s/" CLAIM_FILE, folder) || file_exists("%s/" MERGED_FILE, folder));
+}
+
 /* Returns -EEXIST if the folder holds another run. */
 static int claim(struct run_folder *folder, uint64_t run_key)
 {
@@ -76,11 +89,8 @@ static int claim(struct run_folder *folder, uint64_t run_key)
     int failure;
 
     snprintf(key, sizeof key, "%016llx\n", (unsigned long long)run_key);
-    if ((file_exists("%s/" ARCHIVE_NAME, folder->path) ||
-         file_exists("%s/" ANCHOR_FILE, folder->path) ||
-         file_exists("%s/" SUMMARY_FILE, folder->path)) &&
-        !file_exists("%s", path)) {
-        failure = -EEXIST; /* another tool's results, or ours without their logs */
+    if (is_taken(folder->path)) {
+        failure = -EEXIST;
     } else if ((failure = folder_make(raw)) == 0) {
         for (int attempt = 0; attempt == 0 || (failure == -ENOENT && attempt < 3); attempt++)
             if ((failure = write_claim(folder, path, key)) == -EEXIST)

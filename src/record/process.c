@@ -1,7 +1,9 @@
 #include "record/process.h"
 
 #include <errno.h>
+#include <fenv.h>
 #include <limits.h>
+#include <locale.h>
 #include <sched.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -34,8 +36,9 @@ static void describe_node(struct process *process)
     close(file);
 }
 
-bool process_prepare(struct process *process)
+static bool prepare(void *context)
 {
+    struct process *process = context;
     struct wishes wishes;
 
     process->log.descriptor = -1;
@@ -59,6 +62,25 @@ bool process_prepare(struct process *process)
     if (launcher_is_first_on_node())
         describe_node(process);
     return true;
+}
+
+/* A user's formulas may divide by zero, which a program may trap, or report at its end. And names
+ * must not be compared by its locale. */
+bool process_prepare(struct process *process)
+{
+    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0), programs = uselocale(plain);
+    fenv_t arithmetic;
+
+    fegetenv(&arithmetic);
+    fesetenv(FE_DFL_ENV);
+
+    bool is_prepared = mem_guard(prepare, process);
+
+    fesetenv(&arithmetic);
+    uselocale(programs);
+    if (plain)
+        freelocale(plain);
+    return is_prepared;
 }
 
 static void read_command(string_list *words)

@@ -5,7 +5,6 @@
 #include <stdio.h>
 #include <sys/socket.h>
 #include <sys/un.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -146,7 +145,7 @@ static void attach(struct sampling *sampling, uint64_t key)
     for (int attempt = 0; attempt < ATTEMPTS && (result == -EAGAIN || result == -EADDRINUSE);
          attempt++) {
         if (attempt) /* another rank is between bind and listen, or the backlog is full */
-            nanosleep(&(struct timespec){.tv_nsec = 200000L << attempt}, NULL);
+            clock_sleep_ns(200000ULL << attempt);
         if ((result = connect_to(&address)) == -ECONNREFUSED)
             result = start_sampler(sampling, &address);
     }

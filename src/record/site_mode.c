@@ -12,6 +12,7 @@
 #include "base/number.h"
 #include "base/site.h"
 #include "log/names.h"
+#include "machine/clock.h"
 #include "machine/identity.h"
 #include "record/counter_tools.h"
 
@@ -80,7 +81,7 @@ static void ask_for_sample(const struct site_mode *site, bool waits)
     for (int waited_ms = 0;
          waits && waited_ms < SAMPLE_PATIENCE_MS && size_of(site->node_log) == before;
          waited_ms += LOOK_EVERY_MS)
-        nanosleep(&(struct timespec){.tv_nsec = LOOK_EVERY_MS * 1000000L}, NULL);
+        clock_sleep_ns(LOOK_EVERY_MS * 1000000ULL);
 }
 
 static bool find_root_sampler(struct site_mode *site)

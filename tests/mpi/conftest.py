@@ -14,6 +14,7 @@ COMPILERS = {".c": "mpicc", ".cpp": "mpicxx", ".F90": "mpifort"}
 def pytest_configure(config):
     config.addinivalue_line("markers", "mpi(NAME..., reason): only for these MPIs")
     config.addinivalue_line("markers", "job: it builds or traces a program, and suits this MPI")
+    config.addinivalue_line("markers", "unsanitized(reason): it cannot hold under a sanitizer")
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -4,12 +4,45 @@ import sys
 
 import pytest
 
-from harness import COMMAND, LIBRARY, PROGRAMS, Run, execute, need, preload, said
+from harness import COMMAND, LIBRARY, PROGRAMS, Run, execute, need, need_perf_event, preload, said
+from surroundings import CALLS, entered, habits
+
+
+def needs(library):
+    names = re.findall(r"NEEDED +(\S+)\.so", execute("objdump", "-p", library).out)
+    return {name for name in names if not re.fullmatch(r"libdl|libpthread|lib\w+san", name)}
 
 
 def test_the_preload_needs_libc_only():
-    needed = set(re.findall(r"NEEDED +(\S+)", execute("objdump", "-p", LIBRARY).out))
-    assert {"libc.so.6"} <= needed <= {"libc.so.6", "libdl.so.2", "libpthread.so.0"}
+    assert needs(LIBRARY) == {"libc"}
+
+
+def test_a_recorder_brings_no_library_that_a_program_may_have_its_own_of():
+    """zlib's interface is the same in all its versions, and MPI has loaded it anyway."""
+    recorders = list(LIBRARY.parent.glob("ranktrace/recorder-*.so"))
+    assert recorders
+    for recorder in recorders:
+        assert {name for name in needs(recorder) if not name.startswith(("libmpi", "ld-"))} <= \
+            {"libc", "libm", "libgcc_s", "libz"}
+        assert not re.search(r"^ +TLS ", execute("objdump", "-p", recorder).out, re.MULTILINE)
+
+
+def test_the_programs_functions_displace_none_of_ours(build, traced, tmp_path):
+    theirs = build("namesakes.c", "-shared", "-fPIC")
+    (tmp_path / "mine.json").write_text('[{"MetricName": "twice", "MetricExpr": "2 * 21"}]')
+    run = traced(2, build("twin.c", "-Wl,--no-as-needed", theirs),
+                 options=["-d", "mine.json", "-e", "PERF_COUNT_SW_PAGE_FAULTS_MIN"]).checked()
+    assert run.region("MPI_Barrier")["metrics"]["twice"] == 42
+
+
+def test_libraries_that_break_the_helpers_leave_the_job_its_logs(build, tmp_path):
+    """The job's LD_LIBRARY_PATH reaches them."""
+    (tmp_path / "libjansson.so.4").write_text("no library")
+    job = execute("mpirun", "-n", 2, "sh", "-c", 'LD_LIBRARY_PATH=$PWD:$LD_LIBRARY_PATH exec "$@"',
+                  "sh", *preload(), build("twin.c"), cwd=tmp_path)
+    assert job.out == "sum 3\n" * 2
+    assert sum("ranktrace merge out" in line for line in said(job)) == 1
+    assert Run(tmp_path / "out").merged().checked().calls()["MPI_Barrier"] == 12
 
 
 @pytest.mark.parametrize("command", [
@@ -33,14 +66,16 @@ def test_a_preloaded_launcher_traces_its_ranks(build, tmp_path):
 
 @pytest.fixture
 def decimal_comma(tmp_path):
+    """Turkish, in which the small letter of I is not i."""
     need("localedef")
-    if execute("localedef", "-i", "de_DE", "-f", "UTF-8", tmp_path / "de", status=None).returncode:
+    if execute("localedef", "-i", "tr_TR", "-f", "ISO-8859-9", tmp_path / "tr",
+               status=None).returncode:
         pytest.skip("the sources of locales are not installed")
-    return {"LOCPATH": str(tmp_path), "LC_ALL": "de"}
+    return {"LOCPATH": str(tmp_path), "LC_ALL": "tr"}
 
 
 def test_status_signals_errno_affinity_and_children(build, tmp_path, decimal_comma):
-    (tmp_path / "mine").write_text("half = 0.5 * calls\n")
+    (tmp_path / "mine").write_text("half = 0.5 * calls + 0 * [MINOR-FAULTS]\n")
     bare, job = (execute("mpirun", "-n", 1, *options, build("host.c"), 7, cwd=tmp_path,
                          env={**decimal_comma, "RANKTRACE_DEFS": "mine"}, status=7)
                  for options in ([], preload()))
@@ -48,6 +83,43 @@ def test_status_signals_errno_affinity_and_children(build, tmp_path, decimal_com
     region = Run(tmp_path / "out").region("MPI_Send")
     assert (region["calls"], region["metrics"]["half"]) == (200000, 100000)
     assert (tmp_path / "out/traces.otf2").exists()
+
+
+def test_a_timer_interrupts_every_system_call(build, traced):
+    run = traced(2, habits(build), "timer")
+    assert run.job.out == "done\n" * 2 and run.report["complete"]
+    assert run.calls()["MPI_Send"] == entered(run, "MPI_Send") == 2 * CALLS
+    assert len(said(run.job)) == 3 and run.report["nodes"][0]["seconds"] > 0
+
+
+@pytest.mark.parametrize("moment, how", [("writing", "exit"), ("writing", "abort"),
+                                         ("writing", "finalize"), ("watching", "abort")])
+def test_a_handler_ends_the_job_inside_the_tracer(build, traced, moment, how):
+    run = traced(1, habits(build), moment, how, status=None, timeout=60)
+    if moment == "watching":
+        need_perf_event(run)
+    assert run.job.returncode == 3
+    assert entered(run.merged(), "MPI_Send") == run.calls().get("MPI_Send", 0) < CALLS
+    assert ("MPI_Abort" in run.calls()) == (how == "abort")
+    assert not [notice for notice in run.report["notices"] if "damaged" in notice]
+
+
+@pytest.mark.parametrize("way", ["trap", "flags"])
+def test_the_floating_point_state_stays(build, traced, tmp_path, way):
+    (tmp_path / "mine").write_text("x = page-faults if 1e300 * 1e300 > 0 / 0 else 1 / 0\n")
+    assert traced(1, habits(build), "arithmetic", way, options=["-d", "mine"]).job.out == "done\n"
+
+
+@pytest.mark.unsanitized("it brings a sanitizer of its own")
+@pytest.mark.parametrize("kind", ["address", "thread"])
+def test_a_program_with_a_sanitizer(build, tmp_path, kind):
+    """What the sanitizer finds in MPI is not to count."""
+    program = build("twin.c", f"-fsanitize={kind}")
+    quiet = {"ASAN_OPTIONS": "detect_leaks=0", "TSAN_OPTIONS": "report_bugs=0"}
+    if execute("mpirun", "-n", 2, program, env=quiet, status=None).returncode:
+        pytest.skip("this MPI does not run under that sanitizer")
+    job = execute("mpirun", "-n", 2, *preload(), program, cwd=tmp_path, env=quiet)
+    assert job.out == "sum 3\n" * 2 and Run(tmp_path / "out").checked()
 
 
 def test_another_mpi_is_passed_through(tmp_path):
@@ -60,12 +132,27 @@ def test_another_mpi_is_passed_through(tmp_path):
     assert "libother.so" in message and "untraced" in message
 
 
-@pytest.mark.parametrize("order", ["{tool}:{ours}", "{ours}:{tool}"])
-def test_beside_another_pmpi_tool(build, tmp_path, order):
-    libraries = order.format(tool=build("other_tool.c", "-shared", "-fPIC"), ours=LIBRARY)
-    job = execute("mpirun", "-n", 2, *preload(library=libraries), build("twin.c"), cwd=tmp_path)
+def beside_tool(build, tmp_path, kind, place):
+    tool = build("other_tool.c", "-shared", "-fPIC", f"-D{kind}")
+    libraries = {"before": f"{tool}:{LIBRARY}", "after": f"{LIBRARY}:{tool}"}.get(place, LIBRARY)
+    program = build("twin.c", *{"shared": [tool],
+                                "static": [PROGRAMS / "other_tool.c"]}.get(place, []))
+    job = execute("mpirun", "-n", 2, *preload(library=libraries), program, cwd=tmp_path)
     assert job.out.count("the other tool saw 6 barriers") == 2
+    return job
+
+
+@pytest.mark.parametrize("kind, place", [
+    ("PLAIN", "before"), ("PLAIN", "after"), ("PLAIN", "shared"), ("PLAIN", "static"),
+    ("BOTH_NAMES", "before"), ("BOTH_NAMES", "shared"), ("NO_PMPI", "before")])
+def test_beside_another_pmpi_tool(build, tmp_path, kind, place):
+    beside_tool(build, tmp_path, kind, place)
     assert Run(tmp_path / "out").checked().calls()["MPI_Barrier"] == 12
+
+
+def test_a_tool_that_passes_us_by_is_pointed_out(build, tmp_path):
+    message, = said(beside_tool(build, tmp_path, "NO_PMPI", "after"))
+    assert "put that tool before libranktrace.so" in message
 
 
 def test_mode_off_records_nothing(build, tmp_path):

@@ -1,10 +1,12 @@
 """Nothing is lost when a job dies, and no job dies of the tracer."""
 import os
+import shutil
 import tarfile
 
 import pytest
 
 from harness import COMMAND, LIBRARY, TESTS, Run, execute, need_namespaces, preload, said, site
+from surroundings import CALLS, habits, limited
 
 ROUNDS = 30000  # more than a window holds
 DONE = ["rank 0 is done", "rank 1 is done"]
@@ -81,6 +83,23 @@ def test_a_file_size_limit_raises_no_signal(build, tmp_path):
     assert Run(tmp_path / "out").calls()["MPI_Send"] == 200000
 
 
+def test_idle_threads_cost_no_address_space(build, tmp_path):
+    """libc gives 64 MiB to each thread that allocates. A second group makes the workers read."""
+    bare, job = (limited(tmp_path, "--as=unlimited", "env", "RANKTRACE_EVENTS=msr/tsc/", *preloaded,
+                         habits(build), "memory", 1, traced=False)
+                 for preloaded in ([], [f"LD_PRELOAD={LIBRARY}"]))
+    assert int(job.out.split()[0]) - int(bare.out.split()[0]) < 8 << 10
+
+
+@pytest.mark.parametrize("what, cause", [("files", "Too many open files"),
+                                         ("memory", "Cannot allocate memory")])
+def test_the_program_takes_all_there_is(build, traced, what, cause):
+    run = traced(1, habits(build), "starve", what)
+    assert run.job.out == "done\n" and not run.report["complete"]
+    assert any("is not recorded" in line and cause in line for line in said(run.job))
+    assert what == "memory" or run.calls()["MPI_Send"] == CALLS
+
+
 @pytest.mark.parametrize("folder", ["/proc/nowhere", "file/out"])
 def test_an_unwritable_folder(build, tmp_path, folder):
     (tmp_path / "file").touch()
@@ -88,6 +107,36 @@ def test_an_unwritable_folder(build, tmp_path, folder):
     assert sorted(job.out.splitlines()) == DONE
     message, = said(job)
     assert f"cannot write to {folder}" in message and "untraced" in message
+
+
+def test_a_read_only_folder(build, traced, tmp_path):
+    """A job runs untraced there, and an earlier run can still be read and merged to elsewhere."""
+    def read_only(*command, **how):
+        return execute("unshare", "--mount", "sh", "-c", 'mount -o bind,ro ro ro && "$@"', "sh",
+                       *command, cwd=tmp_path, **how)
+
+    need_namespaces()
+    traced(2, build("dying.c"), "kill", 50, out="ro/out", status=None)
+    job = read_only("mpirun", "-n", 2, COMMAND, "run", "-o", "ro/out", build("twin.c"))
+    message, = said(job)
+    assert job.out == "sum 3\n" * 2 and "Read-only file system" in message
+    assert site("dying.c", "stuck") in read_only(COMMAND, "report", "ro/out").out
+    assert "Read-only file system" in read_only(COMMAND, "merge", "ro/out", status=1).err
+    read_only(COMMAND, "merge", "-o", "copy", "ro/out")
+    assert Run(tmp_path / "copy").trace.calls() == calls(50)
+
+
+def test_odd_characters_in_every_path(build, tmp_path):
+    here = tmp_path / "r\u00e9sum\u00e9 \u6f22 100%s 'x' \udcff"
+    shutil.copytree(COMMAND.parent.parent, here / "pre fix")
+    shutil.copy(build("twin.c"), here / "t win")
+    (here / "m\u00edne x").write_text("twice = 2 * calls\n")
+    job = execute("mpirun", "-n", 2, "pre fix/bin/ranktrace", "run", "-o", "o\u00fct %n", "-d",
+                  "m\u00edne x", "--scratch", "scr atch", "./t win", cwd=here)
+    assert job.out == "sum 3\n" * 2 and len(said(job)) == 3
+    run = Run(here / "o\u00fct %n").checked()
+    assert run.region("MPI_Barrier")["metrics"]["twice"] == 24
+    assert run.region("MPI_Gather")["by_site"][0]["name"].startswith("twin.c:")
 
 
 @pytest.mark.parametrize("preloaded", [0, 1])
@@ -111,6 +160,21 @@ def test_no_run_overwrites_or_joins_another(build, traced, tmp_path):
     os.replace(tmp_path / "out.2/raw/rank-1.log", first.folder / "raw/rank-1.log")
     for command in "merge", "report":
         assert "different runs" in execute(COMMAND, command, first.folder, status=1).err
+
+
+def test_a_launcher_that_repeats_its_key(build, tmp_path):
+    """The second run meets its ranks' logs; the third, in part, only a finished run."""
+    def run(rounds):
+        return execute("mpirun", "-n", 2, "env", f"LD_PRELOAD={LIBRARY}:{same_key}",
+                       "RANKTRACE_OUTPUT=out", build("dying.c"), "live", rounds, cwd=tmp_path)
+
+    same_key = build("same_key.c", "-shared", "-fPIC")
+    run(1), run(2)
+    assert (tmp_path / "out/raw/run").read_text() == (tmp_path / "out.2/raw/run").read_text()
+    (tmp_path / "out/raw/rank-1.log").unlink()
+    run(3)
+    assert Run(tmp_path / "out").trace.calls()["MPI_Send"] == 2
+    assert [Run(tmp_path / f"out.{n}").checked().calls()["MPI_Send"] for n in (2, 3)] == [4, 6]
 
 
 def test_damage_costs_only_the_damaged_chunk(build, traced):

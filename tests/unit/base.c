@@ -1,5 +1,7 @@
 #include "unit.h"
 
+#include <signal.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -9,6 +11,7 @@
 #include "base/map.h"
 #include "base/number.h"
 #include "base/spawn.h"
+#include "machine/clock.h"
 
 TEST(lists_split_outside_slashes)
 {
@@ -152,6 +155,41 @@ TEST(a_helper_runs_without_the_preload)
     assert_true(spawn_and_wait((char *[]){"/nonexistent", NULL}, -1) < 0);
 }
 
+TEST(a_fatal_signal_does_not_wait_for_a_helper)
+{
+    uint64_t began_ns = clock_steady_ns();
+    pid_t child = fork();
+    int status;
+
+    if (child == 0) {
+        setpgid(0, 0);
+        setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = 50000}, NULL);
+        _exit(spawn_and_wait((char *[]){"/bin/sleep", "60", NULL}, -1));
+    }
+    assert_int_equal(waitpid(child, &status, 0), child);
+    kill(-child, SIGKILL);
+    assert_true(WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM);
+    assert_true(clock_steady_ns() - began_ns < 50000000000);
+}
+
+static void do_nothing(int number)
+{
+    (void)number;
+}
+
+TEST(a_timer_does_not_shorten_a_sleep)
+{
+    const struct timeval period = {.tv_usec = 1000};
+    uint64_t began_ns = clock_steady_ns();
+
+    signal(SIGALRM, do_nothing);
+    setitimer(ITIMER_REAL, &(struct itimerval){period, period}, NULL);
+    clock_sleep_ns(50000000);
+    setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
+    signal(SIGALRM, SIG_DFL);
+    assert_true(clock_steady_ns() - began_ns > 49000000);
+}
+
 static bool another_process_has_the_early_key(void)
 {
     uint64_t key = launcher_early_key();
@@ -196,6 +234,8 @@ int main(void)
         cmocka_unit_test(a_moved_installation_finds_its_parts),
         cmocka_unit_test(a_guard_survives_lack_of_memory),
         cmocka_unit_test(a_helper_runs_without_the_preload),
+        cmocka_unit_test(a_fatal_signal_does_not_wait_for_a_helper),
+        cmocka_unit_test(a_timer_does_not_shorten_a_sleep),
         cmocka_unit_test(ranks_of_any_launcher_share_the_early_key),
     };
 

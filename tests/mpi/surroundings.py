@@ -1,0 +1,23 @@
+"""What the tests of a job's surroundings share."""
+import re
+
+from harness import COMMAND, execute
+
+CALLS = 70000  # of MPI_Send, by each rank of habits.c
+
+
+def habits(build):
+    return build("habits.c", "-rdynamic", "-lm")
+
+
+def entered(run, function):
+    """How often the trace enters it; faster than reading all of the trace."""
+    events = execute("otf2-print", "-Werror", run.folder / "traces.otf2").out
+    return len(re.findall(f'^ENTER .*Region: "{function}"', events, re.MULTILINE))
+
+
+def limited(folder, limit, *command, ranks=1, traced=True, **how):
+    """Runs a job whose ranks, but not its launcher, have a limit such as --nofile=20."""
+    tracer = [COMMAND, "run", "-o", "out"] if traced else []
+    folder.mkdir(exist_ok=True)
+    return execute("mpirun", "-n", ranks, "prlimit", limit, *tracer, *command, cwd=folder, **how)
