@@ -49,7 +49,7 @@ void *vector_grow(void *items, size_t *capacity, size_t count, size_t wanted, si
     })
 
 #define vector_each(item, vector)                                                                  \
-    for (__typeof__((vector)->items + 0) item = (vector)->items;                                   \
+    for (__typeof__(*(vector)->items) *item = (vector)->items;                                     \
          (item) && (item) < (vector)->items + (vector)->count; (item)++)
 
 #define vector_sort(vector, compare)                                                               \
