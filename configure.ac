@@ -18,6 +18,12 @@ AS_CASE([$host], [x86_64-*linux* | aarch64-*linux*], [],
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make compiler warnings errors])])
 WARNINGS="-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla"
+dnl GCC 8 overlooks that an initializer is designated once it has met a compound literal in it.
+saved_CFLAGS=$CFLAGS CFLAGS="$CFLAGS -Werror=missing-field-initializers"
+AC_COMPILE_IFELSE([AC_LANG_PROGRAM([[struct in { int x; }; struct out { struct in in; int y; };]],
+        [[struct out out = {.in = (struct in){1}}; return out.y;]])],
+    [], [WARNINGS="$WARNINGS -Wno-missing-field-initializers"])
+CFLAGS=$saved_CFLAGS
 AS_IF([test "x$enable_werror" = xyes], [WARNINGS="$WARNINGS -Werror"])
 AC_SUBST([WARNINGS])
 
