@@ -35,7 +35,7 @@ static void print_names(int indent, const json_t *names)
 
     char *joined = list_join(&list, ", ");
 
-    line(indent, "%s", joined);
+    line(indent, "%s", list.count ? joined : "none");
     free(joined);
     list_free(&list);
 }

@@ -14,7 +14,7 @@ static const struct command {
     const char *purpose; /* NULL for those that only ranktrace itself starts */
 } commands[] = {
     {"run", command_run, "trace a program: mpirun -n 4 ranktrace run ./app"},
-    {"report", command_report, "print a run's summary as text, JSON or CSV"},
+    {"report", command_report, "print a run's summary as text, JSON, CSV or HTML"},
     {"diff", command_diff, "show what changed between two runs"},
     {"merge", command_merge, "build a run's OTF2 trace from its logs"},
     {"list", command_list, "show the sets, metrics and events that can be counted"},
@@ -45,6 +45,11 @@ static int dispatch(int argc, char **argv)
     if (argc < 2)
         return print_help(stderr);
 
+    if (argc > 2 && !strcmp(argv[1], "help")) {
+        argv[1] = argv[2];
+        argv[2] = "--help";
+    }
+
     struct suggestion nearest = {.typed = argv[1]};
 
     if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help"))
@@ -63,6 +68,8 @@ static int dispatch(int argc, char **argv)
             signal(SIGXFSZ, SIG_IGN);
         return commands[i].main(argc - 1, argv + 1);
     }
+    if (strchr(argv[1], '/'))
+        return usage_error("", "to trace %s, put 'run' before it", argv[1]);
     return usage_error("", "there is no command '%s'%s", argv[1], suggestion_phrase(&nearest));
 }
 

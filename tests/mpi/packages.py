@@ -24,8 +24,9 @@ FOR_DEVELOPERS = re.compile(r"\.ci/|\.clang-|\.flake8$|\.gitignore$")
 FROM_AUTOTOOLS = re.compile(r"\.build-aux/|(aclocal\.m4|configure|config\.h\.in|Makefile\.in)$")
 NOT_ON_A_CLUSTER = re.compile(r"auto(conf|header|m4te|make|reconf)|aclocal|libtool|m4$|git$|gawk$")
 
-# The make that runs these tests must not pass its settings on.
-ON_ITS_OWN = {"MAKEFLAGS": "", "MFLAGS": "", "MAKELEVEL": "0"}
+# The make that runs these tests must not pass its settings on. Libtool is quicker without bash.
+ON_ITS_OWN = {"MAKEFLAGS": "", "MFLAGS": "", "MAKELEVEL": "0", "CONFIG_SHELL": "/bin/sh",
+              "VERBOSE": "1"}  # automake then shows why a test has failed
 
 # Root could write to the sources that distcheck makes read-only.
 CUT_OFF = ["unshare", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh",
@@ -33,7 +34,11 @@ CUT_OFF = ["unshare", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh
 
 
 def run(*command, cwd, env=None):
-    return execute(*command, cwd=cwd, env={**ON_ITS_OWN, **(env or {})}, timeout=3000)
+    done = execute(*command, cwd=cwd, env={**ON_ITS_OWN, **(env or {})}, timeout=3000, status=None)
+    if done.returncode:
+        ends = [*done.out.splitlines()[-40:], *done.err.splitlines()[-40:]]
+        pytest.fail("\n".join(ends), pytrace=False)
+    return done
 
 
 @pytest.fixture(scope="module")
@@ -72,7 +77,8 @@ def clone(work, tracked):
     shutil.rmtree(work / "origin")
     run("autoreconf", "--install", cwd=source)
     run("./configure", f"--prefix={work}/from-git", "--enable-werror", "CFLAGS=-O0",
-        "--without-sqlite", "--without-papi", "--without-slurm", cwd=source)
+        "--without-sqlite", "--without-papi", "--without-slurm",
+        "--disable-dependency-tracking", cwd=source)
     run("make", JOBS, "install", cwd=source)
     run("make", "check", "TESTS=tests/mpi/test_checker.py", "check_PROGRAMS=tests/unit/formats",
         cwd=source)  # leaves objects and logs among the tests

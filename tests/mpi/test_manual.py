@@ -39,6 +39,15 @@ def test_every_command_has_a_man_page_with_its_options_and_statuses(build):
         assert program.name in installed_man_page(program.name).split(".SH SYNOPSIS")[0]
 
 
+def test_a_newcomers_guesses_lead_on():
+    assert execute(COMMAND, "help", "merge").out == execute(COMMAND, "merge", "--help").out
+    assert "did you mean 'merge'" in execute(COMMAND, "help", "marge", status=2).err
+    assert "to trace ./app, put 'run' before it" in execute(COMMAND, "./app", status=2).err
+    plan = execute(COMMAND, "list", "-m", "topdown", "--machine",
+                   TESTS / "machines/unknown-cpu.machine").out
+    assert "Metrics\n  none\n" in plan
+
+
 def test_every_page_is_installed():
     installed = {path.name for path in usage.SHARE.rglob("*")}
     needed = {path.name for path in (TOP / "doc").rglob("*")}
