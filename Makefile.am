@@ -122,9 +122,12 @@ libinside_la_SOURCES = \
     src/log/node_reader.c src/log/node_reader.h \
     src/log/node_writer.c src/log/node_writer.h \
     src/log/reader.c src/log/reader.h \
+    src/log/resources.c src/log/resources.h \
     src/log/steps.c src/log/steps.h \
+    src/log/weave.c src/log/weave.h \
     src/log/window.c src/log/window.h \
     src/log/writer.c src/log/writer.h \
+    src/record/accesses.c src/record/accesses.h \
     src/record/boundary.c \
     src/record/budget.c src/record/budget.h \
     src/record/circumstances.c src/record/circumstances.h \
@@ -247,11 +250,15 @@ libafter_la_SOURCES = \
     src/export/text_values.c \
     src/export/values.c src/export/values.h \
     src/export/workers.c src/export/workers.h \
+    src/export/otf2/accesses.c src/export/otf2/accesses.h \
     src/export/otf2/archive.c src/export/otf2/archive.h \
     src/export/otf2/cut.c src/export/otf2/cut.h \
-    src/export/otf2/cut_messages.c \
+    src/export/otf2/cut_filter.c src/export/otf2/cut_filter.h \
+    src/export/otf2/cut_match.c \
+    src/export/otf2/cut_scan.c src/export/otf2/cut_scan.h \
     src/export/otf2/definitions.c src/export/otf2/definitions.h \
     src/export/otf2/events.c src/export/otf2/events.h \
+    src/export/otf2/file_io.c src/export/otf2/file_io.h \
     src/export/otf2/gather.c src/export/otf2/gather.h \
     src/export/otf2/global.c \
     src/export/otf2/local.c src/export/otf2/local.h \
@@ -259,8 +266,12 @@ libafter_la_SOURCES = \
     src/export/otf2/parts.c src/export/otf2/parts.h \
     src/export/otf2/properties.c src/export/otf2/properties.h \
     src/export/otf2/replace.c src/export/otf2/replace.h \
+    src/export/otf2/resource_table.c src/export/otf2/resource_table.h \
+    src/export/otf2/rma.c src/export/otf2/rma.h \
     src/export/otf2/samples.c src/export/otf2/samples.h \
+    src/export/otf2/scribe.h \
     src/export/otf2/series.c src/export/otf2/series.h \
+    src/export/otf2/transfers.c src/export/otf2/transfers.h \
     src/jobs/record.c src/jobs/record.h \
     src/jobs/record_nodes.c \
     src/jobs/record_parts.h
@@ -327,13 +338,17 @@ recorder_sources = \
     plugin/mpi/comms.c plugin/mpi/comms.h \
     plugin/mpi/completion.c \
     plugin/mpi/control.c plugin/mpi/control.h \
+    plugin/mpi/files.c plugin/mpi/files.h \
+    plugin/mpi/handles.c plugin/mpi/handles.h \
     plugin/mpi/jansson.c \
     plugin/mpi/lifecycle.c \
+    plugin/mpi/one_sided.c plugin/mpi/one_sided.h \
     plugin/mpi/p2p.c plugin/mpi/p2p.h \
     plugin/mpi/real.h \
     plugin/mpi/requests.c plugin/mpi/requests.h \
     plugin/mpi/session.c plugin/mpi/session.h \
     plugin/mpi/transfer.c plugin/mpi/transfer.h \
+    plugin/mpi/window_groups.c plugin/mpi/window_groups.h \
     plugin/mpi/workers.c plugin/mpi/workers.h \
     plugin/mpi/world.c plugin/mpi/world.h \
     plugin/mpi/wrappers.h

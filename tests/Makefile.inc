@@ -3,6 +3,7 @@
 UNIT_TESTS = tests/unit/analysis tests/unit/base tests/unit/budget tests/unit/counters tests/unit/event \
     tests/unit/formats tests/unit/metric tests/unit/plan tests/unit/node tests/unit/node_log tests/unit/recorder
 MPI_TESTS = \
+    tests/mpi/test_accesses.py \
     tests/mpi/test_applications.py \
     tests/mpi/test_budget.py \
     tests/mpi/test_campaign.py \

@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "mpi/bytes.h"
+#include "record/accesses.h"
 
 enum handle_kind { REQUEST_HANDLE, MESSAGE_HANDLE };
 
@@ -65,6 +66,36 @@ SLOW_PATH static void cancel(struct recorder *recorder, const struct operation *
     detail_request(recorder, OP_CANCELLED, operation->number);
 }
 
+uint64_t request_new_number(void)
+{
+    return next_number();
+}
+
+static bool is_access(const struct operation *operation)
+{
+    return operation->kind >= REQUEST_WINDOW;
+}
+
+/* `status` is NULL if the program has freed the request, and will never know what was moved. */
+__attribute__((noinline)) static void end_access(struct recorder *recorder,
+                                                 const struct operation *operation,
+                                                 const MPI_Status *status, bool is_cancelled)
+{
+    struct file_detail end = {.action = is_cancelled ? FILE_REQUEST_CANCELLED : FILE_REQUEST_DONE,
+                              .file = operation->resource,
+                              .request = operation->number};
+
+    if (operation->kind == REQUEST_FILE) {
+        end.result = status ? bytes_in_status(status) : RESULT_UNKNOWN;
+        detail_file(recorder, &end);
+    } else if (status) {
+        detail_window(recorder, &(struct window_detail){.action = WINDOW_REQUEST_DONE,
+                                                        .window = operation->resource,
+                                                        .peer = PEER_ALL,
+                                                        .request = operation->number});
+    }
+}
+
 void operation_start(struct thread *thread, struct operation *operation)
 {
     struct recorder *recorder = &thread->recorder;
@@ -102,6 +133,8 @@ void operation_complete(struct thread *thread, const struct operation *operation
                                     (uint32_t)status->MPI_TAG, bytes_in_status(status)};
 
         detail_message(recorder, OP_RECEIVE_DONE, envelope, operation->number);
+    } else if (is_access(operation)) {
+        end_access(recorder, operation, status, false);
     }
 }
 
@@ -336,7 +369,9 @@ void request_complete(struct thread *thread, MPI_Request handle, const MPI_Reque
         return;
     if (unlikely(request.cancelled))
         PMPI_Test_cancelled(status, &cancelled);
-    if (cancelled)
+    if (cancelled && is_access(&request.operation))
+        end_access(&thread->recorder, &request.operation, status, true);
+    else if (cancelled)
         cancel(&thread->recorder, &request.operation);
     else
         operation_complete(thread, &request.operation, status);
@@ -352,6 +387,8 @@ void request_release(struct thread *thread, MPI_Request handle, const MPI_Reques
         return;
     if (request.operation.kind == REQUEST_SEND)
         detail_request(&thread->recorder, OP_SEND_DONE, request.operation.number);
+    else if (is_access(&request.operation))
+        end_access(&thread->recorder, &request.operation, NULL, false);
     else if (request.cancelled)
         detail_request(&thread->recorder, OP_CANCELLED, request.operation.number);
     else if (request.operation.kind == REQUEST_RECEIVE ||

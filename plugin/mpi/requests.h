@@ -11,6 +11,8 @@ enum request_kind {
     REQUEST_RECEIVE,
     REQUEST_FORESEEN, /* a receive whose envelope is taken from its arguments */
     REQUEST_COLLECTIVE,
+    REQUEST_WINDOW, /* the hooks of these two record the start themselves */
+    REQUEST_FILE,
 };
 
 struct operation {
@@ -20,8 +22,11 @@ struct operation {
     union {
         struct envelope envelope; /* of a receive, only the communicator */
         struct collective collective;
+        uint32_t resource; /* the window or file */
     };
 };
+
+uint64_t request_new_number(void);
 
 /* Numbers the operation, and records its start. */
 void operation_start(struct thread *thread, struct operation *operation);

@@ -31,7 +31,7 @@ struct comm_facts {
     bool inter;
 };
 
-enum { COMM_CACHE_SIZE = 16 };
+enum { COMM_CACHE_SIZE = 16, HANDLE_CACHE_SIZE = 32 };
 
 struct thread {
     const uintptr_t *call_stack; /* of the call in progress */
@@ -48,6 +48,12 @@ struct thread {
     MPI_Status *statuses;
     int capacity;
     uint64_t known_requests; /* how many had been added when the call began */
+
+    struct cached_handle {
+        uintptr_t key;
+        uint64_t generation;
+        struct handle *handle;
+    } resources[2][HANDLE_CACHE_SIZE]; /* windows, and files */
 
     struct thread *next;
     bool saved;

@@ -4,6 +4,8 @@
 #include "mpi/call.h"
 #include "mpi/collective.h"
 #include "mpi/comm_hooks.h"
+#include "mpi/files.h"
+#include "mpi/one_sided.h"
 #include "mpi/p2p.h"
 #include "mpi/transfer.h"
 

@@ -182,7 +182,7 @@ enum window_action {
     WINDOW_FLUSH,
     WINDOW_FLUSH_LOCAL,
     WINDOW_SYNC,
-    WINDOW_MISSED, /* a call that may have completed transfers is not in the records */
+    WINDOW_MISSED, /* its peer has a bit for each action that was left out since the last one */
     WINDOW_ACTIONS,
 };
 

@@ -7,11 +7,15 @@ struct identity {
     uint32_t earlier; /* how many with the same four fields came before */
 };
 
+uint32_t run_comms_add_group(struct run_comms *comms, const rank_ranges *members)
+{
+    return intern_add(&comms->groups, members->count ? (const void *)members->items : "",
+                      members->count * sizeof *members->items);
+}
+
 static uint32_t add_group(struct run_comms *comms, const rank_ranges *members)
 {
-    return members->count
-               ? intern_add(&comms->groups, members->items, members->count * sizeof *members->items)
-               : COMM_NONE;
+    return members->count ? run_comms_add_group(comms, members) : COMM_NONE;
 }
 
 static uint32_t add_comm(struct run_comms *comms, const struct identity *identity, const char *name)

@@ -27,6 +27,9 @@ void run_comms_open(struct run_comms *comms, uint32_t ranks);
  * caller frees the array. */
 uint32_t *run_comms_add(struct run_comms *comms, const struct rank_log *log);
 
+/* Returns the number of a group of world ranks, which may be empty. */
+uint32_t run_comms_add_group(struct run_comms *comms, const rank_ranges *members);
+
 /* The world ranks of a group. The caller frees them. */
 uint64_t *run_comms_members(const struct run_comms *comms, uint32_t group, uint32_t *count);
 void run_comms_close(struct run_comms *comms);

@@ -10,6 +10,9 @@ import sys
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
+from otf2access import Files, Windows
+from otf2fields import number, quoted, reference
+
 RECORD = re.compile(r"([A-Z_]+) +(\d+)? +(.*)")
 EVENT = re.compile(r"([A-Z_]+) +(\d+) +(\d+) *(.*)")
 VALUE = re.compile(r'\("([^"]*)" <\d+>; (\w+); (.*?)\)(?:, |$)')
@@ -20,18 +23,6 @@ def otf2_print(*arguments):
     done = subprocess.run(["otf2-print", *map(str, arguments)], capture_output=True, text=True)
     assert done.returncode == 0 and not done.stderr, done.stderr
     return done.stdout
-
-
-def number(text, key):
-    return int(re.search(key + r": (\d+)", text)[1])
-
-
-def reference(text, key):
-    return int(re.search(key + r': .*?<(\d+)>', text)[1])
-
-
-def quoted(text, key):
-    return re.search(key + r': "(.*?)" <\d+>', text)[1]
 
 
 def values(text):
@@ -100,6 +91,8 @@ class Trace:
         self.series = defaultdict(list)  # (location's name, member) -> [(time, value)]
         self.requests, self.records, self.position = {}, Counter(), 0
         self.read_definitions(otf2_print("-G", anchor))
+        self.lacks_records = self.properties.get("OTF2::MPI_COMMUNICATION_COMPLETE") != "true"
+        self.windows, self.files = Windows(self), Files(self)
         self.read_events(otf2_print(anchor))
 
     def read_definitions(self, text):
@@ -147,14 +140,14 @@ class Trace:
 
     def read_events(self, text):
         stacks, times, counts = defaultdict(list), {}, Counter()
-        samples, sampled_at, visit, kind = defaultdict(dict), {}, None, None
+        samples, sampled_at, attributes = defaultdict(dict), {}, {}
         for line in text.splitlines():
-            if "ADDITIONAL ATTRIBUTES" in line and line[0] == " " and kind in ("ENTER", "LEAVE"):
-                visit.attributes.update(values(line))
+            if "ADDITIONAL ATTRIBUTES" in line and line[0] == " ":
+                attributes.update(values(line))
             if not (match := EVENT.match(line)):
                 continue
             kind, location, time, rest = match[1], int(match[2]), int(match[3]), match[4]
-            stack = stacks[location]
+            stack, attributes = stacks[location], {}
             assert times.get(location, self.start) <= time <= self.end, f"out of order: {line}"
             if location in sampled_at:
                 assert kind in ("ENTER", "LEAVE") and sampled_at.pop(location) == time, line
@@ -177,18 +170,31 @@ class Trace:
                               parent=stack[-1] if stack else None)
                 stack.append(visit)
                 self.visits.append(visit)
+                attributes = visit.attributes
             elif kind == "LEAVE":
                 visit = stack.pop()
                 assert self.regions[int(rest[rest.rindex("<") + 1:-1])][0] == visit.name, line
                 self.close_visit(visit, time, samples[location])
-            elif kind.startswith(("MPI_", "NON_BLOCKING")):
+                attributes = visit.attributes
+            elif kind.startswith(("MPI_", "NON_BLOCKING", "RMA_", "IO_")):
                 assert stack and stack[-1].kind == "mpi", f"outside an MPI call: {line}"
-                self.read_communication(kind, self.rank_of[location], time, rest, stack[-1])
+                attributes = self.read_in_call(kind, self.rank_of[location], time, rest, stack[-1])
+        assert not self.windows.inside, "a window's collective never ends"
         assert not any(stacks.values()), "a region is never left"
         assert self.records["PROGRAM_BEGIN"] == self.records["PROGRAM_END"]
         assert self.records["MPI_COLLECTIVE_BEGIN"] == self.records["MPI_COLLECTIVE_END"]
         for location, definition in self.definitions["LOCATION"].items():
             assert number(definition, "# Events") == counts[location], f"wrong count: {definition}"
+
+    def read_in_call(self, kind, rank, time, text, visit):
+        """Returns where the record's attributes go."""
+        if kind.startswith("IO_"):
+            return self.files.read(kind[3:], rank, text, visit)
+        if kind.startswith("RMA_"):
+            self.windows.read(kind[4:], rank, text, visit)
+        else:
+            self.read_communication(kind, rank, time, text, visit)
+        return {}
 
     def read_sample(self, place, time, sample):
         for name, value in sample.items():
@@ -274,6 +280,8 @@ class Trace:
         assert not self.requests, f"requests that never end: {list(self.requests)[:5]}"
         self.check_messages(clock_error)
         self.check_collectives()
+        self.windows.check_whole()
+        self.files.check_whole()
         return self
 
     def named(self, name):
@@ -293,4 +301,5 @@ class Trace:
 if __name__ == "__main__":
     trace = Trace(sys.argv[1]).check_whole()
     print(f"{trace.position} events, {len(trace.sends)} messages, "
-          f"{len(trace.collectives)} parts in collectives: all sound")
+          f"{len(trace.collectives)} parts in collectives, {len(trace.windows.transfers)} "
+          f"one-sided transfers, {len(trace.files.accesses)} file accesses: all sound")

@@ -34,6 +34,18 @@ static inline bool tick_span_holds(struct tick_span span, const struct step *ste
 #define ALL_TICKS ((struct tick_span){0, UINT64_MAX})
 #define CUT_ABSENT UINT32_MAX
 
+struct turn_range {
+    uint64_t first, end;
+};
+
+typedef VECTOR(struct turn_range) turn_ranges;
+
+/* See cut_scan.h. */
+struct channel {
+    turn_ranges whole; /* on all the sides that have been seen */
+    uint32_t sides;
+};
+
 struct cut {
     const struct run *run;
     rank_list ranks;         /* those that are in it, in order; all have a readable log */
@@ -60,32 +72,6 @@ static inline bool cut_has(const struct cut *cut, uint32_t rank)
     return rank < cut->run->first.ranks && cut->numbers[rank] != CUT_ABSENT;
 }
 
-/* The rest is in cut_messages.c. */
-
-/* Goes through the ranks' records to find what is whole. */
+/* In cut_match.c: goes through the ranks' records to find what is whole. */
 int cut_match(struct cut *cut, unsigned threads, struct progress *progress, struct error *error);
 void cut_forget_matches(struct cut *cut);
-
-struct kept_details {
-    VECTOR(uint8_t) bits;
-    uint64_t passed;
-};
-
-/* One rank's records as the cut has them. It takes a bit for each record of the rank. */
-struct cut_filter {
-    const struct cut *cut;
-    const struct rank_log *log;
-    struct tick_span span;
-    VECTOR(struct kept_details) threads;
-    VECTOR(uint32_t *) peers; /* for each communicator, its ranks' new numbers, once needed */
-    VECTOR(struct detail) details;
-};
-
-/* After cut_match. Filters of different ranks may be used by different threads. */
-void cut_filter_open(struct cut_filter *filter, struct cut *cut, const struct rank_log *log,
-                     struct tick_span span);
-
-/* Leaves what is kept of the step in filter->details. Call it for each of the thread's steps in
- * turn; `thread` is an index into the log's threads. */
-void cut_filter_step(struct cut_filter *filter, size_t thread, const struct step *step);
-void cut_filter_close(struct cut_filter *filter);

@@ -220,6 +220,7 @@ void definitions_close(struct definitions_table *table)
     intern_free(&table->members);
     intern_free(&table->classes);
     run_comms_close(&table->comms);
+    resource_table_free(&table->resources);
     vector_free(&table->locations);
     vector_free(&table->instances);
 }

@@ -3,8 +3,12 @@
 #pragma once
 
 #include "export/otf2/parts.h"
+#include "export/otf2/resource_table.h"
 #include "run/comms.h"
 #include "run/symbols.h"
+
+/* The run's groups of ranks are numbered from the last of these on. */
+enum { GROUP_LOCATIONS, GROUP_SELF, FIRST_COMM_GROUP };
 
 /* Each of these is its own key in a table, so it has no padding. Texts are strings' numbers. */
 struct region_definition {
@@ -46,6 +50,7 @@ struct definitions_table {
     struct intern classes;
     VECTOR(struct instance_definition) instances; /* numbered after all the classes */
     struct run_comms comms;
+    struct resource_table resources;
     VECTOR(struct location_definition) locations; /* by rank, then by thread */
     uint64_t first_ticks, last_ticks;
 };

@@ -1,8 +1,10 @@
 #include "export/otf2/events.h"
 
 #include "base/memory.h"
+#include "export/otf2/accesses.h"
 #include "export/otf2/messages.h"
 #include "export/otf2/samples.h"
+#include "log/weave.h"
 
 #define NO_REGION OTF2_UNDEFINED_REGION
 
@@ -11,24 +13,28 @@ struct job {
     const struct events_target *target;
     struct cut_filter filter;
     struct local_rank *local;
+    OTF2_Archive *archive;
+    struct accesses *accesses; /* NULL if the rank has no window or file */
 };
 
 struct converter {
     struct job *job;
     const struct rank_log *log;
     const struct thread_log *thread;
+    size_t index; /* among the log's threads */
     OTF2_EvtWriter *writer;
     OTF2_AttributeList *attributes;
     struct samples samples;
     bool sample_is_due; /* the region that ended last had counts */
     bool paused;
+    enum { BEFORE_CUT, IN_CUT, AFTER_CUT } stage;
     uint64_t now;
 
     /* Local numbers, by the ledger's. */
     uint32_t *regions[LOCAL_KINDS], *site_places;
     VECTOR(uint32_t) open_phases;
 
-    struct step_reader steps;
+    size_t chunks_read;
     struct step_scout scout;
     uint64_t position;
 };
@@ -149,6 +155,16 @@ static void write_fold(struct converter *converter, const struct step *step)
     }
 }
 
+__attribute__((noinline)) static void write_with_accesses(struct converter *converter,
+                                                          const struct step *step,
+                                                          const struct detail *details,
+                                                          size_t count)
+{
+    accesses_write_entry(converter->job->accesses, details, count, converter->attributes);
+    messages_write(converter->writer, converter->log, step, details, count, converter->attributes);
+    accesses_write_return(converter->job->accesses, details, count);
+}
+
 ALWAYS_INLINE void write_call(struct converter *converter, const struct step *step,
                               const struct detail *details, size_t count)
 {
@@ -160,7 +176,9 @@ ALWAYS_INLINE void write_call(struct converter *converter, const struct step *st
 
     uint32_t region = enter_call(converter, step->number, step->at, step->has_call_counts);
 
-    if (count)
+    if (count && unlikely(converter->job->accesses))
+        write_with_accesses(converter, step, details, count);
+    else if (count)
         messages_write(converter->writer, converter->log, step, details, count,
                        converter->attributes);
     if (step->has_call_counts)
@@ -202,56 +220,15 @@ ALWAYS_INLINE void write_step(struct converter *converter, const struct step *st
         write_mark(converter, step);
 }
 
-static const struct step *next_step(struct converter *converter)
+/* Before a cut, only the user regions that are open matter. */
+static void skip_step(struct converter *converter, const struct step *step)
 {
-    struct progress *progress = converter->job->target->progress;
-    size_t chunks = converter->steps.next_chunk;
-    const struct step *step = step_reader_next(&converter->steps);
-
-    converter->position++;
-    if (unlikely(converter->steps.next_chunk != chunks) && progress) {
-        size_t most = converter->thread->chunks.count + 1;
-        size_t more = min_of(converter->steps.next_chunk, most) - min_of(chunks, most);
-
-        progress_add(progress, (double)more / (double)(most * converter->log->threads.count));
-    }
-    return step;
-}
-
-static void write_all_steps(struct converter *converter)
-{
-    for (const struct step *step; (step = next_step(converter));)
-        write_step(converter, step, step->details.items, step->details.count);
-}
-
-static const struct step *next_filtered_step(struct converter *converter)
-{
-    const struct step *step = next_step(converter);
-
-    if (step)
-        cut_filter_step(&converter->job->filter, converter->thread - converter->log->threads.items,
-                        step);
-    return step;
-}
-
-/* Returns the first step that reaches into the cut, after entering the user regions around it. */
-static const struct step *skip_to(struct converter *converter, uint64_t from)
-{
-    const struct step *step;
-
-    while ((step = next_filtered_step(converter)) && step->at < from && step->left_at <= from) {
-        if (step->after_loss || step_ends_records(step))
-            converter->open_phases.count = 0;
-        if (step->kind == STEP_BEGIN)
-            vector_push(&converter->open_phases, converter->regions[LOCAL_PHASE][step->number]);
-        else if (step->kind == STEP_END && converter->open_phases.count)
-            converter->open_phases.count--;
-    }
-    if (!step)
+    if (step->after_loss || step_ends_records(step))
         converter->open_phases.count = 0;
-    vector_each (phase, &converter->open_phases)
-        enter(converter, *phase, converter->now, false);
-    return step;
+    if (step->kind == STEP_BEGIN)
+        vector_push(&converter->open_phases, converter->regions[LOCAL_PHASE][step->number]);
+    else if (step->kind == STEP_END && converter->open_phases.count)
+        converter->open_phases.count--;
 }
 
 /* Of a region that is cut, neither the counts nor the number of polls inside the cut are known. So
@@ -284,19 +261,60 @@ static void write_cut_step(struct converter *converter, const struct step *step,
     free(part);
 }
 
-static void write_steps_in_cut(struct converter *converter)
+static void write_step_in_cut(struct converter *converter, const struct step *step)
 {
-    const struct cut_filter *filter = &converter->job->filter;
+    struct cut_filter *filter = &converter->job->filter;
     const struct tick_span span = filter->span;
 
-    converter->samples.written_at = max_of(converter->samples.written_at, span.from);
-    for (const struct step *step = skip_to(converter, span.from); step && step->gap_start < span.to;
-         step = next_filtered_step(converter)) {
-        if (step->gap_start >= span.from && tick_span_holds(span, step))
-            write_step(converter, step, filter->details.items, filter->details.count);
-        else
-            write_cut_step(converter, step, span);
+    cut_filter_step(filter, converter->index, step);
+    if (converter->stage == BEFORE_CUT) {
+        if (step->at < span.from && step->left_at <= span.from) {
+            skip_step(converter, step);
+            return;
+        }
+        converter->stage = IN_CUT;
+        vector_each (phase, &converter->open_phases)
+            enter(converter, *phase, converter->now, false);
     }
+    if (step->gap_start >= span.to)
+        converter->stage = AFTER_CUT;
+    else if (step->gap_start >= span.from && tick_span_holds(span, step))
+        write_step(converter, step, filter->details.items, filter->details.count);
+    else
+        write_cut_step(converter, step, span);
+}
+
+SLOW_PATH static void note_progress(struct converter *converter, size_t chunks)
+{
+    size_t most = converter->thread->chunks.count + 1;
+    size_t more = min_of(chunks, most) - min_of(converter->chunks_read, most);
+
+    converter->chunks_read = chunks;
+    if (converter->job->target->progress)
+        progress_add(converter->job->target->progress,
+                     (double)more / (double)(most * converter->log->threads.count));
+}
+
+/* The reader has just given a step. */
+ALWAYS_INLINE void count_step(struct converter *converter, const struct step_reader *reader)
+{
+    converter->position++;
+    if (unlikely(reader->next_chunk != converter->chunks_read))
+        note_progress(converter, reader->next_chunk);
+}
+
+static void convert_step(struct converter *converter, const struct step_reader *reader)
+{
+    const struct step *step = &reader->step;
+    struct job *job = converter->job;
+
+    count_step(converter, reader);
+    if (job->accesses)
+        accesses_take_step(job->accesses, converter->index, step, converter->writer);
+    if (job->target->cut)
+        write_step_in_cut(converter, step);
+    else
+        write_step(converter, step, step->details.items, step->details.count);
 }
 
 /* The command's words are the thread's only strings. */
@@ -313,50 +331,48 @@ static void write_program_begin(const struct converter *converter)
     free(strings);
 }
 
-static void write_steps(struct converter *converter)
+static struct converter *open_converter(struct job *job, size_t index)
 {
-    bool is_main = converter->thread->number == 0;
-
-    if (is_main)
-        write_program_begin(converter);
-    if (converter->job->target->cut)
-        write_steps_in_cut(converter);
-    else
-        write_all_steps(converter);
-    end_phases(converter, SIZE_MAX);
-    if (is_main)
-        OTF2_EvtWriter_ProgramEnd(converter->writer, NULL, converter->now, OTF2_UNDEFINED_INT64);
-}
-
-static void convert_thread(OTF2_Archive *archive, struct job *job, const struct thread_log *thread)
-{
-    const struct rank_log *log = job->log;
+    const struct thread_log *thread = &job->log->threads.items[index];
     const struct tick_span span = job->target->span;
-    struct local_thread *local = vector_add(&job->local->threads);
+    struct local_thread *local = &job->local->threads.items[index];
     struct converter *converter = mem_new(struct converter);
 
     local_thread_number_regions(local, thread);
     converter->job = job;
-    converter->log = log;
+    converter->log = job->log;
     converter->thread = thread;
-    converter->writer =
-        OTF2_Archive_GetEvtWriter(archive, archive_location(job->target->number, thread->number));
+    converter->index = index;
+    converter->stage = job->target->cut ? BEFORE_CUT : IN_CUT;
+    converter->writer = OTF2_Archive_GetEvtWriter(
+        job->archive, archive_location(job->target->number, thread->number));
     converter->attributes = OTF2_AttributeList_New();
     converter->now = local->first_ticks =
         min_of(max_of(thread->ledger.thread->started_at, span.from), span.to);
     index_regions(converter, local);
-    samples_open(&converter->samples, log, thread);
-    step_reader_open(&converter->steps, log, thread);
-    step_scout_open(&converter->scout, log, thread);
+    samples_open(&converter->samples, job->log, thread);
+    converter->samples.written_at = max_of(converter->samples.written_at, span.from);
+    step_scout_open(&converter->scout, job->log, thread);
+    if (thread->number == 0)
+        write_program_begin(converter);
+    return converter;
+}
 
-    write_steps(converter);
+static void close_converter(struct converter *converter, const struct step_reader *reader)
+{
+    struct job *job = converter->job;
+    struct local_thread *local = &job->local->threads.items[converter->index];
 
+    note_progress(converter, reader->next_chunk);
+    if (converter->stage != BEFORE_CUT)
+        end_phases(converter, SIZE_MAX);
+    if (converter->thread->number == 0)
+        OTF2_EvtWriter_ProgramEnd(converter->writer, NULL, converter->now, OTF2_UNDEFINED_INT64);
     local->last_ticks = converter->now;
-    job->local->lost_records |= converter->steps.damaged;
+    job->local->lost_records |= reader->damaged;
     OTF2_EvtWriter_GetNumberOfEvents(converter->writer, &local->events);
-    OTF2_Archive_CloseEvtWriter(archive, converter->writer);
+    OTF2_Archive_CloseEvtWriter(job->archive, converter->writer);
     OTF2_AttributeList_Delete(converter->attributes);
-    step_reader_close(&converter->steps);
     step_reader_close(&converter->scout.reader);
     samples_close(&converter->samples);
     for (int kind = 0; kind < LOCAL_KINDS; kind++)
@@ -366,13 +382,62 @@ static void convert_thread(OTF2_Archive *archive, struct job *job, const struct 
     free(converter);
 }
 
+static void convert_thread(struct job *job, size_t index)
+{
+    struct converter *converter = open_converter(job, index);
+    struct step_reader *reader = mem_new(struct step_reader);
+
+    step_reader_open(reader, job->log, converter->thread);
+    if (job->target->cut || job->accesses) {
+        while (converter->stage != AFTER_CUT && step_reader_next(reader))
+            convert_step(converter, reader);
+    } else {
+        for (const struct step *step; (step = step_reader_next(reader));) {
+            count_step(converter, reader);
+            write_step(converter, step, step->details.items, step->details.count);
+        }
+    }
+    close_converter(converter, reader);
+    step_reader_close(reader);
+    free(reader);
+}
+
+/* This holds a writer for each thread that is alive, so it is only for those that share windows or
+ * files. */
+static void convert_threads_together(struct job *job)
+{
+    struct converter **converters = mem_array(job->log->threads.count, sizeof(struct converter *));
+    struct weave weave;
+
+    weave_open(&weave, job->log, WEAVE_BY_RETURN);
+    for (const struct strand *strand; (strand = weave_next(&weave));) {
+        struct converter **converter = &converters[strand->thread];
+
+        if (!*converter)
+            *converter = open_converter(job, strand->thread);
+        if (strand->step)
+            convert_step(*converter, &strand->reader);
+        if (!strand->step || (*converter)->stage == AFTER_CUT) {
+            close_converter(*converter, &strand->reader);
+            weave_end_strand(&weave);
+        }
+    }
+    weave_close(&weave);
+    free(converters);
+}
+
 static void fill_archive(OTF2_Archive *archive, void *context)
 {
     struct job *job = context;
+    size_t count = job->log->threads.count;
 
+    job->archive = archive;
     OTF2_Archive_OpenEvtFiles(archive);
-    vector_each (thread, &job->log->threads)
-        convert_thread(archive, job, thread);
+    if (job->accesses && count > 1)
+        convert_threads_together(job);
+    else
+        for (size_t index = 0; index < count; index++)
+            convert_thread(job, index);
     OTF2_Archive_CloseEvtFiles(archive);
 }
 
@@ -385,10 +450,19 @@ int events_convert(const struct rank_log *log, const struct events_target *targe
                    struct local_rank *local, struct error *error)
 {
     struct job job = {.log = log, .target = target, .local = local};
+    struct accesses accesses;
 
     *local = (struct local_rank){0};
+    vector_each (thread, &log->threads)
+        vector_add(&local->threads)->number = thread->number;
     if (target->cut)
         cut_filter_open(&job.filter, target->cut, log, target->span);
+    if (accesses_open(&accesses, log, local)) {
+        job.accesses = &accesses;
+        accesses.omits_windows = target->omits_windows;
+        if (target->cut)
+            accesses_rehearse(&accesses, &job.filter);
+    }
 
     int result = archive_write_locations(target->folder, 0, fill_archive, &job, error);
 
@@ -398,6 +472,8 @@ int events_convert(const struct rank_log *log, const struct events_target *targe
     vector_each (thread, &local->threads)
         if (result != 0)
             archive_discard_file(path_of(target, thread));
+    if (job.accesses)
+        accesses_close(&accesses);
     cut_filter_close(&job.filter);
     return result;
 }

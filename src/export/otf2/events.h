@@ -10,6 +10,7 @@ struct events_target {
     struct cut *cut;           /* or NULL */
     struct tick_span span;     /* ALL_TICKS without a cut */
     struct progress *progress; /* gains 1 */
+    bool omits_windows;        /* for a reader that would wait for the missing side of an epoch */
 };
 
 /* A failure leaves no files. Free `local` either way. */

@@ -20,6 +20,7 @@ struct gatherer {
     struct symbols *symbols;
     OTF2_Archive *archive;
     uint32_t number; /* of the rank or the node that is being added */
+    size_t longest_list;
     struct definitions_table table;
     rank_list lost_records;
     string_list lost_samples;
@@ -160,7 +161,9 @@ static void add_threads(struct gatherer *gatherer, const struct run_rank *rank,
                         const struct rank_log *log, const struct local_rank *local)
 {
     uint32_t *comms = run_comms_add(&gatherer->table.comms, log);
+    struct resource_mapping mappings[RESOURCE_MAPPINGS];
 
+    resource_table_add(&gatherer->table, log, local, comms, mappings);
     if (!local->threads.count || local->threads.items[0].number != 0)
         add_empty_location(gatherer);
     for (size_t i = 0; i < local->threads.count; i++) {
@@ -169,6 +172,8 @@ static void add_threads(struct gatherer *gatherer, const struct run_rank *rank,
 
         write_thread_mappings(gatherer, writer, log, &log->threads.items[i], thread);
         write_mapping(writer, OTF2_MAPPING_COMM, comms, log->comms.count);
+        for (const struct resource_mapping *it = mappings; it < mappings + RESOURCE_MAPPINGS; it++)
+            write_mapping(writer, it->type, it->numbers.items, it->numbers.count);
         write_clock_offsets(gatherer, writer, rank->node, thread->first_ticks, thread->last_ticks);
         close_location(gatherer, writer);
     }
@@ -176,6 +181,8 @@ static void add_threads(struct gatherer *gatherer, const struct run_rank *rank,
         vector_push(&gatherer->lost_records, rank->rank);
     if (log->process.mode != MODE_TRACE)
         gatherer->run->has_all_records = false;
+    for (int i = 0; i < RESOURCE_MAPPINGS; i++)
+        vector_free(&mappings[i].numbers);
     free(comms);
 }
 
@@ -265,9 +272,8 @@ static void fill_locations(OTF2_Archive *archive, void *context)
 static int add_each(struct gatherer *gatherer, void (*add)(struct gatherer *), size_t count)
 {
     for (gatherer->number = 0; gatherer->number < count; gatherer->number++) {
-        if (archive_write_locations(gatherer->parts->draft, gatherer->run->longest_list,
-                                    fill_locations, &(struct addition){gatherer, add},
-                                    gatherer->error) != 0 ||
+        if (archive_write_locations(gatherer->parts->draft, gatherer->longest_list, fill_locations,
+                                    &(struct addition){gatherer, add}, gatherer->error) != 0 ||
             gatherer->result != 0)
             return -1;
         progress_add(gatherer->parts->progress, 1);
@@ -317,13 +323,17 @@ static int write_archive(struct gatherer *gatherer, const char *head)
     const struct run *run = gatherer->run;
     struct error *error = gatherer->error;
 
+    gatherer->longest_list = run->longest_list;
+    for (uint32_t number = 0; number < parts->rank_count; number++)
+        gatherer->longest_list =
+            max_of(gatherer->longest_list, parts->ranks[number].local.uses.count);
     progress_stage(parts->progress, "writing definitions",
                    (double)(parts->rank_count + run->nodes.count));
     if (add_each(gatherer, add_rank, parts->rank_count) != 0)
         return -1;
     define_node_classes(gatherer);
     if (add_each(gatherer, add_node, run->nodes.count) != 0 ||
-        archive_write_head(head, run->longest_list, fill_head, gatherer, error) != 0 ||
+        archive_write_head(head, gatherer->longest_list, fill_head, gatherer, error) != 0 ||
         archive_check_file(mem_printf("%s/" ARCHIVE_NAME ".def", head), error) != 0 ||
         archive_check_file(mem_printf("%s/" ANCHOR_FILE, head), error) != 0)
         return -1;

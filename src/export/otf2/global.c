@@ -3,10 +3,9 @@
 
 #include "base/memory.h"
 #include "export/otf2/definitions.h"
+#include "export/otf2/file_io.h"
 #include "log/node.h"
 #include "run/timeline.h"
-
-enum { GROUP_LOCATIONS, GROUP_SELF, FIRST_COMM_GROUP };
 
 struct global {
     struct definitions_table *table;
@@ -58,6 +57,17 @@ static void write_paradigm(struct global *global)
     OTF2_GlobalDefWriter_WriteParadigmProperty(
         global->writer, OTF2_PARADIGM_MPI, OTF2_PARADIGM_PROPERTY_COMM_NAME_TEMPLATE,
         OTF2_TYPE_STRING, (OTF2_AttributeValue){.stringRef = string(global, "Comm ${id}")});
+    OTF2_GlobalDefWriter_WriteParadigmProperty(
+        global->writer, OTF2_PARADIGM_MPI, OTF2_PARADIGM_PROPERTY_RMA_WIN_NAME_TEMPLATE,
+        OTF2_TYPE_STRING, (OTF2_AttributeValue){.stringRef = string(global, "Win ${id}")});
+    if (!intern_count(&global->table->resources.files))
+        return;
+
+    OTF2_StringRef name = string(global, "MPI-IO");
+
+    OTF2_GlobalDefWriter_WriteIoParadigm(global->writer, IO_PARADIGM_MPI, name, name,
+                                         OTF2_IO_PARADIGM_CLASS_PARALLEL,
+                                         OTF2_IO_PARADIGM_FLAG_NONE, 0, NULL, NULL, NULL);
 }
 
 static uint32_t write_tree_node(struct global *global, OTF2_StringRef name, const char *class,
@@ -298,6 +308,8 @@ static void write_attributes(struct global *global)
         [ATTRIBUTE_BYTES_SENT] = {"bytes_sent", "Bytes sent, put or written", OTF2_TYPE_UINT64},
         [ATTRIBUTE_BYTES_RECEIVED] = {"bytes_received", "Bytes received, got or read",
                                       OTF2_TYPE_UINT64},
+        [ATTRIBUTE_OFFSET] = {"Offset", "Where an access begins, in the units of the file's view",
+                              OTF2_TYPE_UINT64},
     };
 
     for (uint32_t i = 0; i < ATTRIBUTES; i++) {
@@ -325,6 +337,7 @@ void definitions_write(struct definitions_table *table, OTF2_GlobalDefWriter *wr
     write_rank_groups(&global);
     write_region_groups(&global);
     write_comms(&global);
+    resource_table_write(&table->resources, writer);
     write_metrics(&global);
     write_attributes(&global);
     free(global.hosts);

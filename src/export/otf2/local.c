@@ -54,6 +54,9 @@ void local_rank_encode(const struct local_rank *local, byte_buffer *out)
     }
     put_number(out, local->lost_records);
     put_number(out, local->windows);
+    put_number(out, local->uses.count);
+    vector_each (use, &local->uses)
+        put_number(out, *use);
 }
 
 bool local_rank_decode(struct local_rank *local, struct decoder *in)
@@ -74,6 +77,8 @@ bool local_rank_decode(struct local_rank *local, struct decoder *in)
     }
     local->lost_records = get_number(in);
     local->windows = (uint32_t)get_number(in);
+    for (size_t uses = get_length(in); uses; uses--)
+        vector_push(&local->uses, (uint8_t)get_number(in));
     return !in->failed;
 }
 
@@ -109,4 +114,5 @@ void local_rank_free(struct local_rank *local)
     vector_each (thread, &local->threads)
         vector_free(&thread->regions);
     vector_free(&local->threads);
+    vector_free(&local->uses);
 }

@@ -21,8 +21,11 @@ struct local_thread {
     uint64_t events, first_ticks, last_ticks;
 };
 
+enum local_use { USE_CITED = 1, USE_CREATED = 2 };
+
 struct local_rank {
     VECTOR(struct local_thread) threads;
+    byte_buffer uses; /* what the events do with each of the rank's resources */
     bool lost_records;
     uint32_t windows; /* how many were read with the log */
 };

@@ -1,5 +1,7 @@
 #include "export/otf2/messages.h"
 
+#include "export/otf2/rma.h"
+
 static const OTF2_CollectiveOp collective_ops[COLLECTIVE_KINDS] = {
 #define SAME(name) [COLLECTIVE_##name] = OTF2_COLLECTIVE_OP_##name
     SAME(BARRIER),
@@ -57,6 +59,21 @@ static void write_at_entry(OTF2_EvtWriter *writer, uint64_t time, const struct d
     }
 }
 
+static void add_bytes(OTF2_AttributeList *attributes, uint64_t sent, uint64_t received)
+{
+    OTF2_AttributeList_RemoveAllAttributes(attributes);
+    OTF2_AttributeList_AddUint64(attributes, ATTRIBUTE_BYTES_SENT, sent);
+    OTF2_AttributeList_AddUint64(attributes, ATTRIBUTE_BYTES_RECEIVED, received);
+}
+
+static void add_file_bytes(OTF2_AttributeList *attributes, const struct detail *detail)
+{
+    uint64_t most = detail->request ? UINT64_MAX : detail->result;
+
+    if (detail->action == FILE_READ || detail->action == FILE_WRITE)
+        add_bytes(attributes, min_of(detail->sent, most), min_of(detail->received, most));
+}
+
 static void write_at_return(OTF2_EvtWriter *writer, uint64_t time, const struct detail *detail,
                             OTF2_AttributeList *attributes)
 {
@@ -86,9 +103,14 @@ static void write_at_return(OTF2_EvtWriter *writer, uint64_t time, const struct 
             otf2_root(detail->root), detail->sent, detail->received, detail->request);
         break;
     case OP_BYTES:
-        OTF2_AttributeList_RemoveAllAttributes(attributes);
-        OTF2_AttributeList_AddUint64(attributes, ATTRIBUTE_BYTES_SENT, detail->sent);
-        OTF2_AttributeList_AddUint64(attributes, ATTRIBUTE_BYTES_RECEIVED, detail->received);
+        add_bytes(attributes, detail->sent, detail->received);
+        break;
+    case OP_WINDOW:
+        if (rma_is_transfer(detail))
+            add_bytes(attributes, detail->sent, detail->received);
+        break;
+    case OP_FILE:
+        add_file_bytes(attributes, detail);
         break;
     default:
         break;

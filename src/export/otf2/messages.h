@@ -1,4 +1,4 @@
-/* The OTF2 records for what happened inside a call. */
+/* The OTF2 records for what happened inside a call, but for those of windows and files. */
 #pragma once
 
 #include "export/otf2/archive.h"

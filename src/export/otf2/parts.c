@@ -107,8 +107,9 @@ static int make_rank(struct parts *parts, uint32_t number, struct error *error)
     if (run_open_log(parts->run, part->log, &log, error) != 0)
         return -1;
 
-    struct events_target target = {parts->draft, number, parts->cut,
-                                   span_of(parts, part->log->node), parts->progress};
+    struct events_target target = {parts->draft,    number,
+                                   parts->cut,      span_of(parts, part->log->node),
+                                   parts->progress, parts->cut && parts->viewer == VIEWER_SCALASCA};
     int result = convert(&log, &target, &part->local, error);
 
     rank_log_close(&log);

@@ -1,0 +1,198 @@
+#include "mpi/files.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "mpi/handles.h"
+#include "mpi/requests.h"
+#include "record/accesses.h"
+
+static struct handle *file_of(struct thread *thread, MPI_File file)
+{
+    return handle_of(thread, (uintptr_t)file, RESOURCE_FILE);
+}
+
+static unsigned flags_of(int mode)
+{
+    static const struct {
+        int mode;
+        unsigned flags;
+    } meanings[] = {
+        {MPI_MODE_RDONLY, FILE_READS},
+        {MPI_MODE_WRONLY, FILE_WRITES},
+        {MPI_MODE_RDWR, FILE_READS | FILE_WRITES},
+        {MPI_MODE_CREATE, FILE_CREATES},
+        {MPI_MODE_EXCL, FILE_EXCLUSIVE},
+        {MPI_MODE_UNIQUE_OPEN, FILE_UNIQUE},
+        {MPI_MODE_SEQUENTIAL, FILE_SEQUENTIAL},
+        {MPI_MODE_APPEND, FILE_APPENDS},
+        {MPI_MODE_DELETE_ON_CLOSE, FILE_DELETES_ON_CLOSE},
+    };
+    unsigned flags = 0;
+
+    for (size_t i = 0; i < COUNT_OF(meanings); i++)
+        flags |= mode & meanings[i].mode ? meanings[i].flags : 0;
+    return flags;
+}
+
+/* Links are not followed, which would load the file system. A name such as "lustre:data" means
+ * something to MPI alone, and stays. NULL if the name is to be used as it is. */
+static char *full_path(const char *name)
+{
+    char first_mark = name[strcspn(name, ":/")], *path = NULL;
+    int saved_errno = errno;
+    char *folder = name[0] == '/' || first_mark == ':' ? NULL : getcwd(NULL, 0);
+
+    while (text_starts_with(name, "./"))
+        name += 1 + strspn(name + 1, "/");
+    if (folder && asprintf(&path, "%s/%s", folder[1] ? folder : "", name) < 0)
+        path = NULL;
+    free(folder);
+    errno = saved_errno;
+    return path;
+}
+
+static void record_plainly(struct thread *thread, enum file_action action, uint32_t file)
+{
+    if (thread)
+        detail_file(&thread->recorder, &(struct file_detail){.action = action, .file = file});
+}
+
+void file_opened(struct thread *thread, MPI_Comm comm, const char *name, int mode,
+                 const MPI_File *made)
+{
+    if (!session_is_on())
+        return;
+
+    char *path = full_path(name);
+    const struct handle *file =
+        handles_define((uintptr_t)*made, RESOURCE_FILE, comm, flags_of(mode), path ? path : name);
+
+    free(path);
+    record_plainly(thread, FILE_OPEN, handle_number(file));
+}
+
+void file_closing(struct thread *thread, MPI_File file, const MPI_File *place)
+{
+    (void)thread;
+    if (session_is_on())
+        handles_prepare_to_forget((uintptr_t)file, RESOURCE_FILE, place);
+}
+
+void file_closed(struct thread *thread, MPI_File file, const MPI_File *place)
+{
+    struct handle *closed =
+        session_is_on() ? handles_forget((uintptr_t)file, RESOURCE_FILE, place) : NULL;
+
+    record_plainly(thread, FILE_CLOSE, handle_number(closed));
+    free(closed);
+}
+
+void file_deleted(struct thread *thread, const char *name)
+{
+    if (!thread->recorder.emitting)
+        return;
+
+    char *path = full_path(name);
+    struct resource_info resource = {.number = RESOURCE_NONE,
+                                     .kind = RESOURCE_PATH,
+                                     .comm = COMM_SELF,
+                                     .name = path ? path : (char *)name};
+
+    if (handles_log(&resource))
+        record_plainly(thread, FILE_DELETE, resource.number);
+    free(path);
+}
+
+void file_synced(struct thread *thread, MPI_File file)
+{
+    detail_file(&thread->recorder,
+                &(struct file_detail){.action = FILE_SYNC,
+                                      .file = handle_number(file_of(thread, file)),
+                                      .flags = ACCESS_COLLECTIVE});
+}
+
+/* To ask for the shared pointer would take a message or a lock. */
+void file_sought(struct thread *thread, MPI_File file, MPI_Offset offset, int whence,
+                 bool is_shared)
+{
+    MPI_Offset position = whence == MPI_SEEK_SET ? offset : -1;
+
+    if (!thread->recorder.emitting)
+        return;
+    if (position < 0 && !is_shared)
+        PMPI_File_get_position(file, &position);
+    detail_file(
+        &thread->recorder,
+        &(struct file_detail){.action = whence == MPI_SEEK_SET   ? FILE_SEEK_FROM_START
+                                        : whence == MPI_SEEK_CUR ? FILE_SEEK_FROM_HERE
+                                                                 : FILE_SEEK_FROM_END,
+                              .file = handle_number(file_of(thread, file)),
+                              .flags = ACCESS_HAS_OFFSET,
+                              .offset = offset,
+                              .result = position < 0 ? RESULT_UNKNOWN : (uint64_t)position});
+}
+
+static struct file_detail describe(const struct handle *file, const struct file_access *access)
+{
+    return (struct file_detail){.action = access->action,
+                                .file = handle_number(file),
+                                .flags = access->flags,
+                                .offset = access->offset,
+                                .asked = bytes_of(access->count, access->type)};
+}
+
+static bool record_access(struct thread *thread, const struct file_detail *detail, uint64_t bytes)
+{
+    uint64_t sent = detail->action == FILE_WRITE ? bytes : 0;
+    bool is_recorded = detail_file(&thread->recorder, detail);
+
+    if (is_recorded)
+        detail_count_bytes(&thread->recorder, sent, bytes - sent);
+    else
+        detail_bytes(&thread->recorder, sent, bytes - sent);
+    return is_recorded;
+}
+
+/* ROMIO leaves the status as it was on a rank that asks for nothing. */
+void file_accessed(struct thread *thread, MPI_File file, const struct file_access *access,
+                   const MPI_Status *status)
+{
+    struct file_detail detail = describe(file_of(thread, file), access);
+    uint64_t told = detail.asked ? bytes_in_status(status) : 0;
+
+    detail.result = min_of(told, detail.asked);
+    record_access(thread, &detail, detail.result);
+}
+
+void file_started(struct thread *thread, MPI_File file, const struct file_access *access,
+                  const MPI_Request *request)
+{
+    struct handle *handle = file_of(thread, file);
+    struct file_detail detail = describe(handle, access);
+    struct operation operation = {.kind = REQUEST_OTHER};
+
+    detail.request = request_new_number();
+    if (record_access(thread, &detail, detail.asked))
+        operation = (struct operation){
+            .kind = REQUEST_FILE, .number = detail.request, .resource = detail.file};
+    if (request)
+        request_add(request, &operation, false);
+    else if (handle)
+        handle->split_request = operation.number;
+}
+
+void file_ended(struct thread *thread, MPI_File file, const MPI_Status *status)
+{
+    struct handle *handle = file_of(thread, file);
+
+    if (!handle || !handle->split_request)
+        return;
+    operation_complete(thread,
+                       &(struct operation){.kind = REQUEST_FILE,
+                                           .number = handle->split_request,
+                                           .resource = handle->number},
+                       status);
+    handle->split_request = 0;
+}

@@ -1,0 +1,119 @@
+#include "mpi/handles.h"
+
+#include <errno.h>
+
+#include "base/memory.h"
+#include "mpi/comms.h"
+
+/* The kind under which a handle is also found by the variable that it is being freed through. */
+enum { BEING_FREED = RESOURCE_KINDS };
+
+uint64_t handles_generation = 1;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct map handles;
+static uint32_t resource_count;
+
+static bool append(void *resource)
+{
+    byte_buffer chunk = {0};
+
+    resource_info_encode(resource, &chunk);
+
+    int failure = log_append(&session.process.log, CHUNK_RESOURCE, chunk.items, chunk.count);
+
+    vector_free(&chunk);
+    if (failure)
+        process_warn(&session.process,
+                     "cannot write more to %s; the trace will lack windows and files",
+                     session.process.folder.shown);
+    return !failure;
+}
+
+bool handles_log(struct resource_info *resource)
+{
+    int saved_errno = errno;
+
+    if (resource->number == RESOURCE_NONE)
+        resource->number = __atomic_fetch_add(&resource_count, 1, __ATOMIC_RELAXED);
+
+    bool is_logged = mem_guard(append, resource);
+
+    errno = saved_errno;
+    return is_logged;
+}
+
+/* With a NULL `handle`, or without memory, the key loses its meaning. Hold the lock. */
+static bool put(uintptr_t key, unsigned kind, struct handle *handle)
+{
+    map_remove(&handles, key, kind);
+    return handle && map_put(&handles, key, kind, handle);
+}
+
+static struct handle *make_handle(enum resource_kind kind, MPI_Comm comm, unsigned flags,
+                                  const char *name)
+{
+    struct comm_facts facts = comms_find(comm);
+    struct resource_info resource = {.number = RESOURCE_NONE,
+                                     .kind = kind,
+                                     .comm = facts.number,
+                                     .flags = flags,
+                                     .name = (char *)name};
+    struct handle *handle =
+        facts.number != COMM_NONE && handles_log(&resource) ? malloc(sizeof *handle) : NULL;
+
+    if (handle)
+        *handle = (struct handle){
+            .number = resource.number, .comm = facts.number, .flags = flags, .rank = facts.rank};
+    return handle;
+}
+
+struct handle *handles_define(uintptr_t key, enum resource_kind kind, MPI_Comm comm, unsigned flags,
+                              const char *name)
+{
+    int saved_errno = errno;
+    struct handle *handle = make_handle(kind, comm, flags, name);
+
+    pthread_mutex_lock(&lock);
+    if (!put(key, kind, handle)) {
+        free(handle);
+        handle = NULL;
+    }
+    __atomic_fetch_add(&handles_generation, 1, __ATOMIC_RELEASE);
+    pthread_mutex_unlock(&lock);
+    errno = saved_errno;
+    return handle;
+}
+
+struct handle *handles_find(uintptr_t key, enum resource_kind kind)
+{
+    pthread_mutex_lock(&lock);
+
+    struct handle *handle = map_get(&handles, key, kind);
+
+    pthread_mutex_unlock(&lock);
+    return handle;
+}
+
+void handles_prepare_to_forget(uintptr_t key, enum resource_kind kind, const void *place)
+{
+    int saved_errno = errno;
+
+    pthread_mutex_lock(&lock);
+    put((uintptr_t)place, BEING_FREED, map_get(&handles, key, kind));
+    pthread_mutex_unlock(&lock);
+    errno = saved_errno;
+}
+
+struct handle *handles_forget(uintptr_t key, enum resource_kind kind, const void *place)
+{
+    pthread_mutex_lock(&lock);
+
+    struct handle *handle = map_remove(&handles, (uintptr_t)place, BEING_FREED);
+
+    if (map_get(&handles, key, kind) == handle)
+        map_remove(&handles, key, kind);
+    __atomic_fetch_add(&handles_generation, 1, __ATOMIC_RELEASE);
+    pthread_mutex_unlock(&lock);
+    return handle;
+}

@@ -1,0 +1,161 @@
+#include "mpi/one_sided.h"
+
+#include "mpi/requests.h"
+#include "mpi/window_groups.h"
+#include "record/accesses.h"
+
+ALWAYS_INLINE struct handle *window_of(struct thread *thread, MPI_Win win)
+{
+    return handle_of(thread, (uintptr_t)win, RESOURCE_WINDOW);
+}
+
+/* Without this, what was begun before a pause would seem to end at the first call after it. */
+SLOW_PATH static void own_up_to_missed(struct thread *thread, struct handle *window)
+{
+    struct window_detail detail = {.action = WINDOW_MISSED, .window = window->number};
+
+    if (!thread->recorder.emitting)
+        return;
+    detail.peer = __atomic_exchange_n(&window->missed, 0, __ATOMIC_RELAXED);
+    detail_window(&thread->recorder, &detail);
+}
+
+ALWAYS_INLINE bool record(struct thread *thread, struct handle *window,
+                          struct window_detail *detail)
+{
+    if (!window)
+        return false;
+    if (unlikely(__atomic_load_n(&window->missed, __ATOMIC_RELAXED)))
+        own_up_to_missed(thread, window);
+    detail->window = window->number;
+    return detail_window(&thread->recorder, detail);
+}
+
+static void record_sync(struct thread *thread, struct handle *window, enum window_action action,
+                        uint32_t peer)
+{
+    if (window && !record(thread, window, &(struct window_detail){.action = action, .peer = peer}))
+        __atomic_fetch_or(&window->missed, 1U << action, __ATOMIC_RELAXED);
+}
+
+void window_made(struct thread *thread, MPI_Comm comm, const MPI_Win *made, bool allocates)
+{
+    if (!session_is_on())
+        return;
+
+    struct handle *window = handles_define((uintptr_t)*made, RESOURCE_WINDOW, comm,
+                                           allocates ? WINDOW_ALLOCATES : 0, NULL);
+
+    if (window)
+        window_groups_open(window);
+    if (thread)
+        record_sync(thread, window, WINDOW_CREATE, PEER_ALL);
+}
+
+void window_named(struct thread *thread, MPI_Win win, const char *name)
+{
+    const struct handle *window =
+        session_is_on() ? handles_find((uintptr_t)win, RESOURCE_WINDOW) : NULL;
+
+    (void)thread;
+    if (window)
+        handles_log(&(struct resource_info){.number = window->number,
+                                            .kind = RESOURCE_WINDOW,
+                                            .comm = window->comm,
+                                            .flags = window->flags,
+                                            .name = (char *)name});
+}
+
+void window_freeing(struct thread *thread, MPI_Win win, const MPI_Win *place)
+{
+    (void)thread;
+    if (session_is_on())
+        handles_prepare_to_forget((uintptr_t)win, RESOURCE_WINDOW, place);
+}
+
+void window_freed(struct thread *thread, MPI_Win win, const MPI_Win *place)
+{
+    struct handle *window =
+        session_is_on() ? handles_forget((uintptr_t)win, RESOURCE_WINDOW, place) : NULL;
+
+    if (!window)
+        return;
+    if (thread)
+        record_sync(thread, window, WINDOW_FREE, PEER_ALL);
+    window_groups_close(window);
+    free(window);
+}
+
+void window_transfer(struct thread *thread, enum window_action action, int target,
+                     const struct blocks *out, const struct blocks *in, MPI_Win win,
+                     const MPI_Request *request)
+{
+    struct handle *window = target == MPI_PROC_NULL ? NULL : window_of(thread, win);
+    struct window_detail detail = {.action = action,
+                                   .peer = (uint32_t)target,
+                                   .sent = target == MPI_PROC_NULL ? 0 : block_bytes(out, 0),
+                                   .received = target == MPI_PROC_NULL ? 0 : block_bytes(in, 0),
+                                   .request = request ? request_new_number() : 0};
+    bool is_recorded = record(thread, window, &detail);
+
+    if (is_recorded)
+        detail_count_bytes(&thread->recorder, detail.sent, detail.received);
+    else
+        detail_bytes(&thread->recorder, detail.sent, detail.received);
+    if (request)
+        request_add(request,
+                    &(struct operation){.kind = is_recorded ? REQUEST_WINDOW : REQUEST_OTHER,
+                                        .number = is_recorded ? detail.request : 0,
+                                        .resource = detail.window},
+                    false);
+}
+
+void window_fetch(struct thread *thread, int target, const struct blocks *out,
+                  const struct blocks *in, MPI_Op op, MPI_Win win, const MPI_Request *request)
+{
+    window_transfer(thread, WINDOW_FETCH, target, op == MPI_NO_OP ? NOTHING : out, in, win,
+                    request);
+}
+
+void window_synchronise(struct thread *thread, enum window_action action, MPI_Win win)
+{
+    record_sync(thread, window_of(thread, win), action, PEER_ALL);
+}
+
+void window_synchronise_with(struct thread *thread, enum window_action action, int target,
+                             MPI_Win win)
+{
+    if (target != MPI_PROC_NULL)
+        record_sync(thread, window_of(thread, win), action, (uint32_t)target);
+}
+
+void window_lock(struct thread *thread, int type, int target, MPI_Win win)
+{
+    window_synchronise_with(thread,
+                            type == MPI_LOCK_EXCLUSIVE ? WINDOW_LOCK_EXCLUSIVE : WINDOW_LOCK_SHARED,
+                            target, win);
+}
+
+void window_open_epoch(struct thread *thread, enum window_action action, MPI_Group group,
+                       MPI_Win win)
+{
+    struct handle *window = window_of(thread, win);
+
+    if (window && thread->recorder.emitting)
+        record_sync(thread, window, action,
+                    window_groups_find(window, win, action == WINDOW_POST, group));
+}
+
+void window_tested(struct thread *thread, MPI_Win win, const int *ended)
+{
+    if (*ended)
+        window_synchronise(thread, WINDOW_WAIT, win);
+}
+
+void window_synced(struct thread *thread, MPI_Win win)
+{
+    struct handle *window = window_of(thread, win);
+
+    if (window)
+        record_sync(thread, window, WINDOW_SYNC, (uint32_t)window->rank);
+}

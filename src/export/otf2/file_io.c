@@ -1,0 +1,146 @@
+#include "export/otf2/file_io.h"
+
+#include "base/memory.h"
+
+struct request {
+    uint32_t file;
+    uint64_t access, asked;
+};
+
+_Static_assert(RESULT_UNKNOWN == OTF2_UNDEFINED_UINT64, "that is how OTF2 says it");
+
+OTF2_IoAccessMode file_io_mode(uint32_t flags)
+{
+    return !(flags & FILE_WRITES) ? OTF2_IO_ACCESS_MODE_READ_ONLY
+           : flags & FILE_READS   ? OTF2_IO_ACCESS_MODE_READ_WRITE
+                                  : OTF2_IO_ACCESS_MODE_WRITE_ONLY;
+}
+
+OTF2_IoStatusFlag file_io_status(uint32_t flags)
+{
+    return (flags & FILE_APPENDS ? OTF2_IO_STATUS_FLAG_APPEND : 0) |
+           (flags & FILE_DELETES_ON_CLOSE ? OTF2_IO_STATUS_FLAG_DELETE_ON_CLOSE : 0);
+}
+
+static OTF2_IoCreationFlag creation_flags(uint32_t flags)
+{
+    return (flags & FILE_CREATES ? OTF2_IO_CREATION_FLAG_CREATE : 0) |
+           (flags & FILE_EXCLUSIVE ? OTF2_IO_CREATION_FLAG_EXCLUSIVE : 0) |
+           (flags & FILE_UNIQUE ? OTF2_IO_CREATION_FLAG_UNIQUE : 0) |
+           (flags & FILE_SEQUENTIAL ? OTF2_IO_CREATION_FLAG_NO_SEEK : 0);
+}
+
+static uint64_t bytes_asked(const struct detail *detail)
+{
+    return detail->action == FILE_SYNC ? RESULT_UNKNOWN : detail->sent + detail->received;
+}
+
+void file_io_write_entry(struct file_io *io, struct scribe *scribe, const struct detail *detail,
+                         OTF2_AttributeList *attributes)
+{
+    static const OTF2_IoOperationMode modes[] = {[FILE_READ] = OTF2_IO_OPERATION_MODE_READ,
+                                                 [FILE_WRITE] = OTF2_IO_OPERATION_MODE_WRITE,
+                                                 [FILE_SYNC] = OTF2_IO_OPERATION_MODE_FLUSH};
+
+    if (detail->action > FILE_SYNC ||
+        !scribe_begins(scribe, detail->resource, AFFAIR_ACCESS, ++io->last_access))
+        return;
+    if (detail->flags & ACCESS_HAS_OFFSET)
+        OTF2_AttributeList_AddUint64(attributes, ATTRIBUTE_OFFSET, (uint64_t)detail->offset);
+    OTF2_EvtWriter_IoOperationBegin(
+        scribe->writer, attributes, scribe->step->at, detail->resource, modes[detail->action],
+        (detail->flags & ACCESS_COLLECTIVE ? OTF2_IO_OPERATION_FLAG_COLLECTIVE : 0) |
+            (detail->request ? OTF2_IO_OPERATION_FLAG_NON_BLOCKING : 0),
+        bytes_asked(detail), io->last_access);
+}
+
+/* A call makes one access at the most, so it is the last that has begun. */
+static void leave_access(struct file_io *io, struct scribe *scribe, const struct detail *detail)
+{
+    struct request request = {detail->resource, io->last_access, bytes_asked(detail)};
+    uint64_t time = scribe->step->left_at;
+
+    if (detail->request) {
+        free(map_remove(&io->requests, detail->request, 0));
+        map_set(&io->requests, detail->request, 0, mem_copy(&request, sizeof request));
+    }
+    if (!scribe_begins(scribe, request.file, AFFAIR_ACCESS, request.access))
+        return;
+    if (detail->request)
+        OTF2_EvtWriter_IoOperationIssued(scribe->writer, NULL, time, request.file, request.access);
+    else
+        OTF2_EvtWriter_IoOperationComplete(
+            scribe->writer, NULL, time, request.file,
+            detail->action == FILE_SYNC ? RESULT_UNKNOWN : detail->result, request.access);
+}
+
+/* ROMIO leaves the status as it was on a rank that asks for nothing. */
+static uint64_t bytes_moved(const struct request *request, uint64_t told)
+{
+    return told == RESULT_UNKNOWN && request->asked ? told : min_of(told, request->asked);
+}
+
+static void end_request(struct file_io *io, struct scribe *scribe, const struct detail *detail)
+{
+    struct request *request = map_remove(&io->requests, detail->request, 0);
+    uint64_t time = scribe->step->left_at;
+
+    if (request && scribe->writer && detail->action == FILE_REQUEST_CANCELLED)
+        OTF2_EvtWriter_IoOperationCancelled(scribe->writer, NULL, time, request->file,
+                                            request->access);
+    else if (request && scribe->writer)
+        OTF2_EvtWriter_IoOperationComplete(scribe->writer, NULL, time, request->file,
+                                           bytes_moved(request, detail->result), request->access);
+    free(request);
+}
+
+static void write_single_record(struct scribe *scribe, const struct resource_info *file,
+                                const struct detail *detail)
+{
+    static const OTF2_IoSeekOption origins[] = {[FILE_SEEK_FROM_START] = OTF2_IO_SEEK_FROM_START,
+                                                [FILE_SEEK_FROM_HERE] = OTF2_IO_SEEK_FROM_CURRENT,
+                                                [FILE_SEEK_FROM_END] = OTF2_IO_SEEK_FROM_END};
+    OTF2_EvtWriter *writer = scribe->writer;
+    uint64_t time = scribe->step->left_at;
+
+    switch (detail->action) {
+    case FILE_OPEN:
+        scribe->uses[file->number] |= USE_CREATED;
+        OTF2_EvtWriter_IoCreateHandle(writer, NULL, time, file->number, file_io_mode(file->flags),
+                                      creation_flags(file->flags), file_io_status(file->flags));
+        break;
+    case FILE_CLOSE:
+        if (file->flags & FILE_DELETES_ON_CLOSE)
+            OTF2_EvtWriter_IoDeleteFile(writer, NULL, time, IO_PARADIGM_MPI, file->number);
+        OTF2_EvtWriter_IoDestroyHandle(writer, NULL, time, file->number);
+        break;
+    case FILE_DELETE:
+        OTF2_EvtWriter_IoDeleteFile(writer, NULL, time, IO_PARADIGM_MPI, file->number);
+        break;
+    default:
+        OTF2_EvtWriter_IoSeek(writer, NULL, time, file->number, detail->offset,
+                              origins[detail->action], detail->result);
+        break;
+    }
+}
+
+void file_io_write_return(struct file_io *io, struct scribe *scribe,
+                          const struct resource_info *file, const struct detail *detail)
+{
+    if (detail->action <= FILE_SYNC)
+        leave_access(io, scribe, detail);
+    else if (detail->action <= FILE_REQUEST_CANCELLED)
+        end_request(io, scribe, detail);
+    else if (scribe_cites(scribe, file->number))
+        write_single_record(scribe, file, detail);
+}
+
+void file_io_abandon(struct file_io *io, struct scribe *scribe)
+{
+    map_each (entry, &io->requests) {
+        const struct request *request = entry->value;
+
+        scribe_abandon(scribe, request->file, AFFAIR_ACCESS, request->access);
+    }
+    map_free(&io->requests, free);
+}

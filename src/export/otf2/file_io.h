@@ -1,0 +1,27 @@
+/* The OTF2 records of MPI-IO. An end is written only if its beginning was. */
+#pragma once
+
+#include "export/otf2/scribe.h"
+#include "log/resources.h"
+
+enum { IO_PARADIGM_MPI }; /* its number in every archive */
+
+/* One rank's. A zeroed one is ready. */
+struct file_io {
+    uint64_t last_access;
+    struct map requests;
+};
+
+/* What belongs just after the call's Enter, and just before its Leave. The first leaves
+ * `attributes` empty, as it must find them. */
+void file_io_write_entry(struct file_io *io, struct scribe *scribe, const struct detail *detail,
+                         OTF2_AttributeList *attributes);
+void file_io_write_return(struct file_io *io, struct scribe *scribe,
+                          const struct resource_info *file, const struct detail *detail);
+
+/* Abandons the accesses that are under way, and so frees all that it holds. */
+void file_io_abandon(struct file_io *io, struct scribe *scribe);
+
+/* From a file's flags. */
+OTF2_IoAccessMode file_io_mode(uint32_t flags);
+OTF2_IoStatusFlag file_io_status(uint32_t flags);

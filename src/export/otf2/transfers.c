@@ -1,0 +1,208 @@
+#include "export/otf2/transfers.h"
+
+#include "base/memory.h"
+
+/* One thread's operations of one kind on one target. Their ids are consecutive, so three of them
+ * tell how far each has come. */
+struct stream {
+    size_t thread;
+    bool has_requests;
+    bool only_reads; /* once the data has arrived, the target is done as well */
+    uint64_t remote, local,
+        next; /* the first id that is not complete there, and the first unused */
+    uint64_t last_return;
+};
+
+struct target {
+    VECTOR(struct stream) streams;
+    bool is_listed[2]; /* in `waiting`, where it may stay after it has nothing left */
+};
+
+struct request {
+    uint64_t id;
+    bool only_reads;
+};
+
+enum { STREAM_BITS = 32 };
+
+static struct target *target_of(struct transfers *transfers, uint32_t peer)
+{
+    struct map_entry *entry = map_place(&transfers->targets, peer, 0);
+
+    if (!entry->value)
+        map_fill(&transfers->targets, entry, mem_new(struct target));
+
+    struct target *target = entry->value;
+
+    for (int list = 0; list < 2; list++) {
+        if (!target->is_listed[list])
+            vector_push(&transfers->waiting[list], target);
+        target->is_listed[list] = true;
+    }
+    return target;
+}
+
+static struct stream *stream_of(struct transfers *transfers, size_t thread,
+                                const struct detail *detail)
+{
+    struct target *target = target_of(transfers, detail->peer);
+    bool has_requests = detail->request, only_reads = detail->action == WINDOW_GET;
+
+    vector_each (stream, &target->streams)
+        if (stream->thread == thread && stream->has_requests == has_requests &&
+            stream->only_reads == only_reads)
+            return stream;
+
+    uint64_t first = (uint64_t)transfers->stream_count++ << STREAM_BITS;
+    struct stream *stream = vector_add(&target->streams);
+
+    *stream = (struct stream){thread, has_requests, only_reads, first, first, first, 0};
+    return stream;
+}
+
+static void write_start(const struct scribe *scribe, const struct detail *detail, uint64_t id)
+{
+    static const OTF2_RmaAtomicType atomics[] = {
+        [WINDOW_ACCUMULATE] = OTF2_RMA_ATOMIC_TYPE_ACCUMULATE,
+        [WINDOW_FETCH] = OTF2_RMA_ATOMIC_TYPE_FETCH_AND_ACCUMULATE,
+        [WINDOW_COMPARE_AND_SWAP] = OTF2_RMA_ATOMIC_TYPE_COMPARE_AND_SWAP,
+    };
+    OTF2_EvtWriter *writer = scribe->writer;
+    uint64_t time = scribe->step->at;
+
+    if (detail->action == WINDOW_PUT)
+        OTF2_EvtWriter_RmaPut(writer, NULL, time, detail->resource, detail->peer, detail->sent, id);
+    else if (detail->action == WINDOW_GET)
+        OTF2_EvtWriter_RmaGet(writer, NULL, time, detail->resource, detail->peer, detail->received,
+                              id);
+    else
+        OTF2_EvtWriter_RmaAtomic(writer, NULL, time, detail->resource, detail->peer,
+                                 atomics[detail->action], detail->sent, detail->received, id);
+}
+
+void transfers_start(struct transfers *transfers, struct scribe *scribe,
+                     const struct detail *detail)
+{
+    struct stream *stream = stream_of(transfers, scribe->thread, detail);
+
+    if (stream->has_requests || stream->local == stream->next)
+        stream->next++;
+    stream->last_return = scribe->step->left_at;
+
+    struct request request = {stream->next - 1, stream->only_reads};
+
+    if (detail->request) {
+        free(map_remove(&transfers->requests, detail->request, 0));
+        map_set(&transfers->requests, detail->request, 0, mem_copy(&request, sizeof request));
+        map_set(&transfers->open_ids, request.id, 0, map_number(1));
+    }
+    if (scribe_begins(scribe, transfers->window, AFFAIR_TRANSFER, request.id))
+        write_start(scribe, detail, request.id);
+}
+
+static void write_remote(const struct transfers *transfers, struct scribe *scribe, uint64_t id)
+{
+    if (scribe->writer)
+        OTF2_EvtWriter_RmaOpCompleteRemote(scribe->writer, NULL, scribe->step->left_at,
+                                           transfers->window, id);
+}
+
+static void write_local(const struct transfers *transfers, struct scribe *scribe, uint64_t id,
+                        bool only_reads)
+{
+    if (scribe->writer)
+        OTF2_EvtWriter_RmaOpCompleteNonBlocking(scribe->writer, NULL, scribe->step->left_at,
+                                                transfers->window, id);
+    if (only_reads)
+        write_remote(transfers, scribe, id);
+}
+
+void transfers_end_request(struct transfers *transfers, struct scribe *scribe, uint64_t request)
+{
+    struct request *ended = map_remove(&transfers->requests, request, 0);
+
+    if (ended && map_remove(&transfers->open_ids, ended->id, 0))
+        write_local(transfers, scribe, ended->id, ended->only_reads);
+    free(ended);
+}
+
+/* Takes the next id that is not complete at the origin. */
+static bool take_open_id(struct transfers *transfers, struct stream *stream, uint64_t *id)
+{
+    while (stream->local < stream->next) {
+        *id = stream->local++;
+        if (!stream->has_requests || map_remove(&transfers->open_ids, *id, 0))
+            return true;
+    }
+    return false;
+}
+
+/* Returns false if some of it has to wait: a flush says nothing about an operation that another
+ * thread started meanwhile. */
+static bool complete_target(struct transfers *transfers, struct scribe *scribe,
+                            struct target *target, enum completion completion)
+{
+    bool is_done = true;
+
+    vector_each (stream, &target->streams) {
+        if (completion != COMPLETION_FINAL && stream->last_return > scribe->step->at) {
+            is_done = false;
+            continue;
+        }
+        for (uint64_t id; take_open_id(transfers, stream, &id);)
+            write_local(transfers, scribe, id, stream->only_reads);
+        while (completion != COMPLETION_LOCAL && !stream->only_reads &&
+               stream->remote < stream->next)
+            write_remote(transfers, scribe, stream->remote++);
+    }
+    return is_done;
+}
+
+void transfers_complete(struct transfers *transfers, struct scribe *scribe, uint32_t peer,
+                        enum completion completion)
+{
+    if (peer != PEER_ALL) {
+        struct target *target = map_get(&transfers->targets, peer, 0);
+
+        if (target)
+            complete_target(transfers, scribe, target, completion);
+        return;
+    }
+
+    int list = completion != COMPLETION_LOCAL;
+    size_t kept = 0;
+
+    vector_each (target, &transfers->waiting[list]) {
+        if (complete_target(transfers, scribe, *target, completion))
+            (*target)->is_listed[list] = false;
+        else
+            transfers->waiting[list].items[kept++] = *target;
+    }
+    transfers->waiting[list].count = kept;
+}
+
+void transfers_abandon(struct transfers *transfers, struct scribe *scribe)
+{
+    vector_each (target, &transfers->waiting[1]) {
+        vector_each (stream, &(*target)->streams) {
+            for (uint64_t id; take_open_id(transfers, stream, &id);)
+                scribe_abandon(scribe, transfers->window, AFFAIR_TRANSFER, id);
+            stream->remote = stream->next;
+        }
+    }
+}
+
+static void free_target(void *target)
+{
+    vector_free(&((struct target *)target)->streams);
+    free(target);
+}
+
+void transfers_free(struct transfers *transfers)
+{
+    map_free(&transfers->targets, free_target);
+    map_free(&transfers->requests, free);
+    map_free(&transfers->open_ids, NULL);
+    vector_free(&transfers->waiting[0]);
+    vector_free(&transfers->waiting[1]);
+}

@@ -1,0 +1,79 @@
+#include "log/resources.h"
+
+#include "base/map.h"
+
+/* How many in a row may have been lost; it bounds what a damaged number can cost. */
+enum { MAX_LOST_RESOURCES = 1 << 16 };
+
+void resource_info_encode(const struct resource_info *resource, byte_buffer *out)
+{
+    put_number(out, resource->number);
+    put_number(out, resource->kind);
+    put_number(out, resource->comm);
+    put_number(out, resource->flags);
+    rank_ranges_encode(&resource->members, out);
+    put_string(out, resource->name);
+}
+
+static void free_resource(struct resource_info *resource)
+{
+    vector_free(&resource->members);
+    free(resource->name);
+}
+
+/* One whose communicator was lost is lost too. */
+static bool decode(struct resource_info *resource, const struct rank_log *log, size_t known,
+                   struct decoder *in)
+{
+    resource->number = get_below(in, known + MAX_LOST_RESOURCES);
+    resource->kind = get_below(in, RESOURCE_KINDS);
+    resource->comm = get_below(in, log->comms.count);
+    resource->flags = (uint32_t)get_number(in);
+    if (in->failed)
+        return false;
+    resource->peers = rank_ranges_count(&log->comms.items[resource->comm].members);
+    rank_ranges_decode(&resource->members, resource->peers, in);
+    resource->name = get_string(in);
+    return !in->failed && resource->peers;
+}
+
+static void count_earlier(resource_list *resources)
+{
+    struct map counts = {0};
+
+    vector_each (resource, resources) {
+        resource->earlier = (uint32_t)(uintptr_t)map_get(&counts, resource->comm, resource->kind);
+        map_set(&counts, resource->comm, resource->kind, map_number(resource->earlier + 1));
+    }
+    map_free(&counts, NULL);
+}
+
+void resources_load(resource_list *resources, const struct rank_log *log)
+{
+    byte_buffer buffer = {0};
+    struct decoder data;
+
+    *resources = (resource_list){0};
+    vector_each (chunk, &log->file.chunks) {
+        struct resource_info resource = {0};
+
+        if (chunk->header.type != CHUNK_RESOURCE ||
+            !chunk_file_read(&log->file, chunk, &buffer, &data) ||
+            !decode(&resource, log, resources->count, &data)) {
+            free_resource(&resource);
+            continue;
+        }
+        vector_extend(resources, (size_t)resource.number + 1);
+        free_resource(&resources->items[resource.number]);
+        resources->items[resource.number] = resource;
+    }
+    vector_free(&buffer);
+    count_earlier(resources);
+}
+
+void resources_free(resource_list *resources)
+{
+    vector_each (resource, resources)
+        free_resource(resource);
+    vector_free(resources);
+}
