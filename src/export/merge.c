@@ -399,6 +399,19 @@ int merge_all(const char *folder, struct results *results, struct error *error)
     return result;
 }
 
+/* One rank's log can show that the trace will be a cut, which converts all logs itself. */
+static bool needs_a_cut(const struct rank_log *log)
+{
+    struct omissions own = {0};
+
+    omissions_add(&own, log);
+
+    bool shifts_turns = omissions_shift_turns(&own);
+
+    omissions_free(&own);
+    return shifts_turns;
+}
+
 /* It lists no folder, since every rank does this. Whoever merges finds any windows that are left,
  * and then converts the log again. */
 static int convert_own_log(const char *folder, uint32_t rank, uint32_t *ranks, struct error *error)
@@ -407,6 +420,9 @@ static int convert_own_log(const char *folder, uint32_t rank, uint32_t *ranks, s
 
     if (rank_log_open(&log, folder, rank, NULL, 0, error) != 0)
         return -1;
+
+    if (needs_a_cut(&log))
+        log.process.mode = MODE_PROFILE; /* a stamp, and no events */
 
     int held, result = lock_in_job(folder, LOCK_SH, &held, error);
 

@@ -180,16 +180,19 @@ def test_a_window_ends_and_the_report_says_so(stream):
 
 
 def test_ranks_reach_the_cap_at_different_times(stream):
-    run = stream(*[["--max-size", "16K"]] * 3, rounds=2000, nap_us=0)
+    run = stream(*[["--max-size", "4K"]] * 3, rounds=250, nap_us=0)
     trace = check_limited(run, "max-size")
-    assert trace.properties["RANKTRACE::LIMIT_MAX_SIZE"] == "16K"
+    assert trace.properties["RANKTRACE::LIMIT_MAX_SIZE"] == "4K"
     assert trace.properties["RANKTRACE::CAPPED_RANKS"] == "0-2"
     assert run.report["trace_limits"]["capped_ranks"] == [0, 1, 2]
     assert len([line for line in said(run.job) if "--max-size" in line]) == 1
     assert any("--max-size raises it" in notice for notice in run.report["notices"])
     rounds = calls_by_rank(trace, "MPI_Barrier")
-    assert 50 < rounds[1] < rounds[2] < 2000
-    assert all(16 << 10 < log.stat().st_size < 48 << 10 for log in run.folder.glob("raw/rank-*"))
+    assert 10 < rounds[1] < rounds[2] < 250
+
+    # A call takes at least 5 bytes, and with its message and counts under 50.
+    calls = Counter(visit.location for visit in trace.visits if visit.kind == "mpi")
+    assert all(4096 / 50 < count < 4096 / 5 for count in calls.values())
 
     execute(COMMAND, "merge", "--for", "scalasca", run.folder)
     whole = Run(run.folder).trace.check_whole()
