@@ -313,7 +313,7 @@ static void fill_head(OTF2_Archive *archive, void *context)
                                  run->complete && !is_partial && !omissions_exist(&run->omissions),
                                  true);
     properties_write_omissions(archive, &run->omissions);
-    if (cut)
+    if (is_partial || (cut && !omissions_exist(&run->omissions)))
         write_cut_properties(archive, cut);
 }
 
