@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #include "counter/layout.h"
@@ -34,6 +35,7 @@ enum chunk_type {
     CHUNK_SYMBOL = 10,
     CHUNK_INLINED = 11, /* after the symbols: where their code was inlined */
     CHUNK_RESOURCE = 12,
+    CHUNK_NAMES = 13,
 
     /* In a node's log. */
     CHUNK_NODE = 32,
@@ -61,7 +63,8 @@ struct window_header {
     uint32_t sequence; /* of the chunk that the records will become */
     uint32_t records_size;
     uint64_t ledger_offset, ledger_size;
-    uint64_t reserved[3];
+    uint32_t is_sealed, seal; /* once the thread has ended: a CRC of its records and its ledger */
+    uint64_t reserved[2];
 };
 
 /* Records. A step is any number of details, one head, and any number of tails. */
@@ -365,3 +368,21 @@ struct ledger_share {
     uint32_t index, reserved; /* of the edge or the phase */
     uint64_t slots[];
 };
+
+/* A chunk of names has a stretch of the ledger, from its sequence number up to the 32-bit offset
+ * that it starts with. The thread's entry comes first in each; then so many bytes of each entry. */
+static inline size_t names_kept_of(const struct ledger_entry *entry)
+{
+    switch (entry->kind) {
+    case LEDGER_EDGE:
+        return offsetof(struct ledger_edge, gaps);
+    case LEDGER_THREAD:
+    case LEDGER_OBJECT:
+    case LEDGER_SITE:
+    case LEDGER_CALLER:
+    case LEDGER_PHASE:
+        return entry->size;
+    default:
+        return 0;
+    }
+}

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "log/checksum.h"
 
 _Static_assert((int)WINDOW_MAX_SEGMENTS <= (int)LOG_MAX_PARTS, "a ledger is one chunk");
 
@@ -124,13 +125,74 @@ void window_commit_entry(struct window *window, const struct ledger_entry *entry
                      __ATOMIC_RELEASE);
 }
 
+/* The ledger as far as it is committed. Returns the number of parts. */
+static int ledger_parts(const struct window *window, struct iovec parts[WINDOW_MAX_SEGMENTS])
+{
+    size_t rest = __atomic_load_n(&window->header->ledger_size, __ATOMIC_ACQUIRE);
+    int count = 0;
+
+    for (; rest; rest -= parts[count++].iov_len) {
+        parts[count] = window->segments[count];
+        parts[count].iov_len = min_of(parts[count].iov_len, rest);
+    }
+    return count;
+}
+
+static const struct ledger_thread *thread_entry(const struct window *window)
+{
+    return window->segments[0].iov_base;
+}
+
+/* Returns the size of the chunk, and only measures it if `out` is NULL. */
+static size_t encode_names(const struct window *window, uint32_t end, uint8_t *out)
+{
+    size_t size = sizeof end, offset = 0;
+
+    if (out)
+        memcpy(out, &end, sizeof end);
+    for (const struct iovec *segment = window->segments; offset < end; segment++) {
+        const struct ledger_entry *entry;
+
+        for (size_t at = 0; at < segment->iov_len && offset < end; at += entry->size) {
+            entry = (const void *)((const char *)segment->iov_base + at);
+
+            size_t kept = !offset || offset >= window->named_size ? names_kept_of(entry) : 0;
+
+            if (out)
+                memcpy(out + size, entry, kept);
+            size += kept;
+            offset += entry->size;
+        }
+    }
+    return size;
+}
+
+/* The ledger comes last in a log, and records mean nothing without its names. So those that are new
+ * go before the records. Returns the size of the ledger whose names the log now has. */
+static uint32_t append_names(const struct window *window, struct log_writer *log)
+{
+    uint32_t end = (uint32_t)__atomic_load_n(&window->header->ledger_size, __ATOMIC_ACQUIRE);
+
+    if (end == window->named_size && thread_entry(window)->flags == window->named_flags)
+        return end;
+
+    size_t size = encode_names(window, end, NULL);
+    struct iovec names = {malloc(size), size};
+
+    if (names.iov_base)
+        encode_names(window, end, names.iov_base);
+    if (!names.iov_base || log_append_parts(log, CHUNK_NAMES, window->header->thread,
+                                            window->named_size, &names, 1) != 0)
+        end = window->named_size;
+    free(names.iov_base);
+    return end;
+}
+
 static int append_records(const struct window *window, struct log_writer *log)
 {
     const struct window_header *header = window->header;
     struct iovec records = {window_records(window), header->records_size};
 
-    if (!records.iov_len)
-        return 0;
     return log_append_parts(log, CHUNK_EVENTS, header->thread, header->sequence, &records, 1);
 }
 
@@ -138,9 +200,14 @@ static int append_records(const struct window *window, struct log_writer *log)
  * log has a chunk with their sequence number. */
 int window_flush(struct window *window, struct log_writer *log)
 {
+    if (!window->header->records_size)
+        return 0;
+    window->named_size = append_names(window, log);
+    window->named_flags = thread_entry(window)->flags;
+
     int failure = append_records(window, log);
 
-    if (failure || !window->header->records_size)
+    if (failure)
         return failure;
     window->header->records_size = 0;
     compiler_barrier();
@@ -148,23 +215,33 @@ int window_flush(struct window *window, struct log_writer *log)
     return 0;
 }
 
+void window_seal(struct window *window)
+{
+    struct iovec parts[WINDOW_MAX_SEGMENTS];
+    uint32_t crc = checksum_add(0, window_records(window), window->header->records_size);
+
+    for (int count = ledger_parts(window, parts), i = 0; i < count; i++)
+        crc = checksum_add(crc, parts[i].iov_base, parts[i].iov_len);
+    window->header->seal = crc;
+    compiler_barrier();
+    window->header->is_sealed = true;
+}
+
 int window_save(const struct window *window, struct log_writer *log)
 {
     struct iovec parts[WINDOW_MAX_SEGMENTS];
-    int failure = append_records(window, log), count = 0;
-    size_t rest = __atomic_load_n(&window->header->ledger_size, __ATOMIC_ACQUIRE);
+    bool has_records = window->header->records_size > 0;
 
-    for (; rest; rest -= parts[count++].iov_len) {
-        parts[count] = window->segments[count];
-        parts[count].iov_len = min_of(parts[count].iov_len, rest);
-    }
+    if (has_records)
+        append_names(window, log);
+
+    int failure = has_records ? append_records(window, log) : 0;
+    int count = ledger_parts(window, parts);
 
     /* The sequence number tells readers how many chunks of records to expect. */
-    uint32_t chunks = window->header->sequence + (window->header->records_size > 0);
-
-    return failure
-               ? failure
-               : log_append_parts(log, CHUNK_LEDGER, window->header->thread, chunks, parts, count);
+    return failure ? failure
+                   : log_append_parts(log, CHUNK_LEDGER, window->header->thread,
+                                      window->header->sequence + has_records, parts, count);
 }
 
 void window_remove_file(const struct window *window)

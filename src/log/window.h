@@ -16,6 +16,7 @@ struct window {
     struct iovec segments[WINDOW_MAX_SEGMENTS];
     int segment_count;
     size_t last_segment_used;
+    uint32_t named_size, named_flags; /* the ledger's, when its names last went to the log */
 };
 
 /* With a NULL path, the window is plain memory. Returns 0 or a negative errno; -ENODEV means that
@@ -39,6 +40,9 @@ void window_commit_entry(struct window *window, const struct ledger_entry *entry
 
 /* Moves the records to the log. Returns 0, or a negative errno with the records still there. */
 int window_flush(struct window *window, struct log_writer *log);
+
+/* For when nothing in it will change any more: lets a reader tell whether the file is damaged. */
+void window_seal(struct window *window);
 
 /* Copies the records and the ledger to the log; any thread may call it. */
 int window_save(const struct window *window, struct log_writer *log);

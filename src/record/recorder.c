@@ -135,6 +135,7 @@ void recorder_finish(struct recorder *recorder)
     meter_close(&recorder->meter);
     io_watch_note_memory(&recorder->io);
     io_watch_close(&recorder->io);
+    window_seal(&recorder->window);
 }
 
 bool recorder_save(struct recorder *recorder)
