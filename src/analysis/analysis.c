@@ -37,10 +37,10 @@ static void add_notices(struct run *run, const struct matching *matching)
                       "%" PRIu64 " sends or receives and %" PRIu64 " collective calls lack their "
                       "partners in the trace, so wait times are lower bounds",
                       matching->unmatched_messages, matching->unmatched_collectives);
-    else if (matching->lacks_records && run->has_all_records)
+    if (matching->lacks_records && run->has_all_records)
         list_add_once(&run->notices,
-                      "some records are damaged, so wait times are lower bounds; the totals are "
-                      "whole");
+                      "some records are damaged, so wait times, message sizes and pairs of ranks "
+                      "are lower bounds; the totals are whole");
 }
 
 /* Returns whether it could be done in that time. */

@@ -55,23 +55,40 @@ static void index_chunks(struct chunk_file *file, uint64_t start, uint64_t end)
     }
 }
 
+static bool is_ours(const struct file_header *header)
+{
+    return memcmp(header->magic, LOG_MAGIC, sizeof header->magic) == 0;
+}
+
+static bool starts_chunk(int descriptor, uint64_t offset)
+{
+    struct chunk_header header;
+
+    return file_read_at(descriptor, &header, sizeof header, offset) == 0 &&
+           header_is_sound(&header);
+}
+
 static int check_and_index(struct chunk_file *file, const struct stored_file *stored,
                            const char *path, struct error *error)
 {
     struct file_header header;
+    uint64_t first = stored->offset + sizeof header;
 
     if (file->descriptor < 0)
         return error_set(error, "cannot read %s: %s", path, strerror(errno));
     if (stored->size < sizeof header ||
         file_read_at(file->descriptor, &header, sizeof header, stored->offset) != 0 ||
-        memcmp(header.magic, LOG_MAGIC, sizeof header.magic) != 0)
+        (!is_ours(&header) && !starts_chunk(file->descriptor, first)))
         return error_set(error, "%s is %s", path,
                          stored->size ? "damaged, or not a file of ranktrace's" : "empty");
-    if (header.version > LOG_VERSION) {
-        error_set(error,
-                  "%s has format version %u, but this ranktrace reads up to %d; use a newer one",
-                  path, header.version, LOG_VERSION);
-        return CHUNKS_TOO_NEW;
+    if (!is_ours(&header)) {
+        file->damaged_bytes = sizeof header;
+    } else if (header.version > LOG_VERSION) {
+        return error_set(
+            error,
+            "%s has format version %u, but this ranktrace reads up to %d; unless the file is "
+            "damaged, use a newer one",
+            path, header.version, LOG_VERSION);
     }
     index_chunks(file, stored->offset, stored->offset + stored->size);
     return 0;

@@ -20,8 +20,7 @@ struct chunk_file {
     uint64_t damaged_bytes;
 };
 
-/* Returns 0, -1 for a file that is unreadable or not ours, or CHUNKS_TOO_NEW. */
-enum { CHUNKS_TOO_NEW = -2 };
+/* Returns 0, or -1 for a file that is unreadable, not ours, or of a newer format. */
 int chunk_file_open(struct chunk_file *file, const char *path, struct error *error);
 
 /* Reads a chunk's data into `buffer`, and points `data` at it. False if the checksum is wrong. */

@@ -5,9 +5,11 @@
 #include "log/bundle.h"
 #include "log/checksum.h"
 #include "log/names.h"
+#include "log/window.h"
 
 /* How many communicators in a row may have been lost; it bounds what a damaged number can cost. */
 enum { MAX_LOST_COMMS = 1 << 16 };
+enum { WINDOW_TRIES = 3 };
 
 struct loader {
     struct rank_log *log;
@@ -85,6 +87,8 @@ static bool load_chunk(struct loader *loader, const struct chunk_header *header,
 
     switch (header->type) {
     case CHUNK_PROCESS:
+        if (loader->has_process)
+            return false;
         process_info_free(&log->process);
         return loader->has_process = process_info_decode(&log->process, data);
     case CHUNK_LAYOUT:
@@ -106,6 +110,9 @@ static bool load_chunk(struct loader *loader, const struct chunk_header *header,
         return load_comm(log, data);
     case CHUNK_COMM_NAME:
         return load_comm_name(log, data);
+    case CHUNK_NAMES:
+        thread_of(loader, header->thread);
+        return true;
     case CHUNK_LEDGER:
         thread_of(loader, header->thread)->expected_chunks = header->sequence;
         return load_ledger(loader, thread_of(loader, header->thread), data->at, header->size);
@@ -133,30 +140,74 @@ static void load_chunks(struct loader *loader)
     vector_free(&buffer);
 }
 
+static bool window_is_sound(const struct window_header *header, const char *data, size_t size)
+{
+    if (memcmp(header->magic, WINDOW_MAGIC, sizeof header->magic) != 0 ||
+        header->version > LOG_VERSION || header->ledger_offset > size ||
+        header->ledger_size > size - header->ledger_offset ||
+        sizeof *header + header->records_size > header->ledger_offset)
+        return false;
+    return !header->is_sealed ||
+           header->seal ==
+               checksum_add(checksum_add(0, data + sizeof *header, header->records_size),
+                            data + header->ledger_offset, header->ledger_size);
+}
+
+/* Without a seal, there is only this to go by: an edge has as many gaps as calls, or one more. */
+static bool totals_agree(const struct ledger *ledger)
+{
+    vector_each (edge, &ledger->edges)
+        if ((*edge)->gaps - (*edge)->calls > 1)
+            return false;
+    return true;
+}
+
+/* A window that cannot be trusted leaves the log's ledger in place. */
+static bool load_window_ledger(struct rank_log *log, struct thread_log *thread,
+                               const struct window_header *header, const char *data)
+{
+    struct ledger ledger;
+
+    if (!ledger_parse(&ledger, mem_copy(data + header->ledger_offset, header->ledger_size),
+                      header->ledger_size, log->layout.slot_count))
+        return false;
+    if (!totals_agree(&ledger)) {
+        ledger_free(&ledger);
+        return false;
+    }
+
+    /* So no run passes for whole by the word of bytes that have no checksum. */
+    if (!header->is_sealed && header->version >= 3)
+        ((struct ledger_thread *)ledger.thread)->flags &= ~(uint32_t)THREAD_FINALIZED;
+    ledger_free(&thread->ledger);
+    thread->ledger = ledger;
+    return true;
+}
+
 static bool load_window_data(struct loader *loader, uint32_t number, const char *data, size_t size)
 {
     struct window_header header = {0};
 
     memcpy(&header, data, min_of(size, sizeof header));
-    if (!header.ledger_size) /* killed while it was being made */
-        return true;
-    if (memcmp(header.magic, WINDOW_MAGIC, sizeof header.magic) != 0 ||
-        header.version > LOG_VERSION || header.thread != number || header.ledger_offset > size ||
-        header.ledger_size > size - header.ledger_offset ||
-        sizeof header + header.records_size > header.ledger_offset)
+    if (!header.ledger_size) /* killed while it was being made, or cut short */
+        return !header.records_size && (!size || size > WINDOW_RECORDS_END);
+    if (!loader->has_layout || header.thread != number || !window_is_sound(&header, data, size))
         return false;
 
     struct thread_log *thread = thread_of(loader, number);
     const struct chunk *last =
         thread->chunks.count ? &thread->chunks.items[thread->chunks.count - 1] : NULL;
 
+    if (!load_window_ledger(loader->log, thread, &header, data))
+        return false;
     if (!last || last->header.sequence < header.sequence)
         put_bytes(&thread->window_records, data + sizeof header, header.records_size);
     thread->window_sequence = thread->expected_chunks = header.sequence;
-    return load_ledger(loader, thread, data + header.ledger_offset, header.ledger_size);
+    return true;
 }
 
-static void load_window(struct loader *loader, const char *folder, uint32_t rank, uint32_t number)
+/* Returns false if it is damaged. */
+static bool load_window(struct loader *loader, const char *folder, uint32_t rank, uint32_t number)
 {
     char *path = mem_printf("%s/" WINDOW_FILE, folder, rank, number);
     struct stored_file stored = {0};
@@ -165,13 +216,27 @@ static void load_window(struct loader *loader, const char *folder, uint32_t rank
     char *data = found && stored.size <= CHUNK_MAX_SIZE ? mem_array(stored.size + 1, 1) : NULL;
 
     /* One that has gone since the folder was listed has moved into the log. */
-    if (data && chunk_file_read_at(&file, data, stored.size, stored.offset))
-        loader->log->damaged |= !load_window_data(loader, number, data, stored.size);
-    else
-        loader->log->damaged |= found && file_exists("%s", stored.path);
+    bool is_sound = data && chunk_file_read_at(&file, data, stored.size, stored.offset)
+                        ? load_window_data(loader, number, data, stored.size)
+                        : !found || !file_exists("%s", stored.path);
+
     free(stored.path);
     free(data);
     free(path);
+    return is_sound;
+}
+
+/* A job that still runs can change a window while it is read. */
+static void load_windows(struct loader *loader, const char *folder, uint32_t rank,
+                         const uint32_t *windows, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        int tries = WINDOW_TRIES;
+
+        while (tries && !load_window(loader, folder, rank, windows[i]))
+            tries--;
+        loader->log->damaged |= !tries;
+    }
 }
 
 static void free_thread(struct thread_log *thread)
@@ -188,12 +253,16 @@ static int compare_threads(const void *a, const void *b)
                           ((const struct thread_log *)b)->number);
 }
 
-/* Records mean nothing without their ledger. */
-static void drop_unreadable_threads(struct rank_log *log)
+/* Records mean nothing without a ledger. */
+static void settle_threads(struct loader *loader)
 {
+    struct rank_log *log = loader->log;
     size_t kept = 0;
 
     vector_each (thread, &log->threads) {
+        if (!thread->ledger.thread && loader->has_layout) {
+            log->damaged = log->lost_totals = true;
+        }
         if (thread->ledger.thread) {
             log->threads.items[kept++] = *thread;
         } else {
@@ -218,9 +287,8 @@ int rank_log_open(struct rank_log *log, const char *folder, uint32_t rank, const
     if (result == 0) {
         log->damaged = log->file.damaged_bytes > 0;
         load_chunks(&loader);
-        for (size_t i = 0; i < window_count; i++)
-            load_window(&loader, folder, rank, windows[i]);
-        drop_unreadable_threads(log);
+        load_windows(&loader, folder, rank, windows, window_count);
+        settle_threads(&loader);
         log->ticks_per_second = clock_ticks_per_second(&log->first_anchor, &log->last_anchor);
         if (!loader.has_process || !loader.has_layout || log->ticks_per_second < 1)
             result = error_set(error, "the start of %s is damaged or missing", path);

@@ -30,7 +30,8 @@ struct rank_log {
     string_list notices;
     VECTOR(struct comm_info) comms; /* by number; one whose chunk was lost has no members */
     VECTOR(struct thread_log) threads;
-    bool damaged; /* something was lost besides records, which are checked as they are read */
+    bool damaged;     /* something was lost besides records, which are checked as they are read */
+    bool lost_totals; /* of a thread; it has those of its sound records, if any */
 };
 
 /* `windows` lists the threads that have a window file. Returns what chunk_file_open does; on

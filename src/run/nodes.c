@@ -4,7 +4,7 @@
 
 #include "base/memory.h"
 
-enum trouble { MISSING, DAMAGED, PARTIAL, TROUBLES };
+enum trouble { MISSING, DAMAGED, UNFINISHED, PARTIAL, TROUBLES };
 
 /* A log that may belong to one of the run's nodes. */
 struct candidate {
@@ -129,6 +129,8 @@ static void consider(struct finder *finder, const char *path, struct node_log *l
     }
     if (log->damaged)
         list_add_once(&finder->troubled[DAMAGED], "%s", node->host);
+    else if (!log->complete && found.file.is_own && run->complete)
+        list_add_once(&finder->troubled[UNFINISHED], "%s", node->host);
     vector_each (notice, &log->notices)
         list_add_once(&run->notices, "%s", *notice);
     record->sockets = max_of(record->sockets, topology_socket_count(&log->topology));
@@ -335,6 +337,7 @@ static void conclude(struct finder *finder, bool expected)
     static const char *const meanings[TROUBLES] = {
         [MISSING] = "no readable node log, so the node's counts are unknown",
         [DAMAGED] = "the node log is damaged; what was sound is included",
+        [UNFINISHED] = "the node log has no end; its sampler was killed, or the file is cut short",
         [PARTIAL] = "a node log covers only a part of the run; its totals are estimates from that",
     };
     struct run *run = finder->run;

@@ -104,12 +104,17 @@ static int add_folder(struct run *run, struct intern *known, const char *folder,
                : 0;
 }
 
+static bool is_key(const char *text)
+{
+    return text && strlen(text) == 16 && strspn(text, "0123456789abcdef") == 16;
+}
+
 /* The survey would miss it where two runs have the same ranks. */
 static int check_same_run(const char *first, const char *other, struct error *error)
 {
     char *key = file_read_value("%s/" CLAIM_FILE, first);
     char *other_key = file_read_value("%s/" CLAIM_FILE, other);
-    bool differ = key && other_key && strcmp(key, other_key) != 0;
+    bool differ = is_key(key) && is_key(other_key) && strcmp(key, other_key) != 0;
 
     free(key);
     free(other_key);

@@ -60,7 +60,7 @@ int run_open(struct run *run, const char *folder, struct error *error);
 int run_open_all(struct run *run, const string_list *folders, struct error *error);
 
 /* Looks at every log. It fails only if there is nothing to read, or the logs are of different runs
- * or of a newer format; what is merely missing or damaged becomes a notice. */
+ * or all of a newer format; what is merely missing or damaged becomes a notice. */
 int run_survey(struct run *run, struct error *error);
 
 const struct run_rank *run_find_rank(const struct run *run, uint32_t rank);

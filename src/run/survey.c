@@ -4,7 +4,7 @@
 #include "log/names.h"
 #include "run/nodes.h"
 
-enum trouble { MISSING, UNFINISHED, DAMAGED, STOPPED, TRUNCATED, TROUBLES };
+enum trouble { MISSING, UNFINISHED, DAMAGED, RECOUNTED, EMPTY, STOPPED, TRUNCATED, TROUBLES };
 enum { MAX_NOTICES = 40 };
 
 struct survey {
@@ -92,8 +92,11 @@ static void merge_sheet(struct survey *survey, const struct layout *layout)
 static void note_troubles(struct survey *survey, const struct rank_log *log)
 {
     const bool has[TROUBLES] = {
-        [UNFINISHED] = !log->damaged && !rank_log_has_flag(log, THREAD_FINALIZED),
-        [DAMAGED] = log->damaged,
+        [UNFINISHED] =
+            !log->damaged && log->threads.count && !rank_log_has_flag(log, THREAD_FINALIZED),
+        [DAMAGED] = log->damaged && !log->lost_totals,
+        [RECOUNTED] = log->lost_totals,
+        [EMPTY] = !log->damaged && !log->threads.count,
         [STOPPED] = rank_log_has_flag(log, THREAD_STOPPED | THREAD_LOST_SIBLING),
         [TRUNCATED] = rank_log_has_flag(log, THREAD_TRUNCATED),
     };
@@ -139,8 +142,6 @@ static int survey_rank(struct survey *survey, struct run_rank *rank, struct erro
     struct rank_log log;
     int result = run_open_log(run, rank, &log, error);
 
-    if (result == CHUNKS_TOO_NEW)
-        return -1;
     if (result != 0) {
         add_notice(run, error->text);
         return 0;
@@ -174,6 +175,9 @@ static void conclude(struct survey *survey)
         [MISSING] = "no readable log; not preloaded, or unable to write",
         [UNFINISHED] = "did not finish MPI_Finalize; every call that returned is included",
         [DAMAGED] = "the log is damaged; what was sound is included",
+        [RECOUNTED] = ("the log is damaged or cut short, and lacks totals; calls and times are "
+                       "those of its sound records, and counts are unknown"),
+        [EMPTY] = "the log has no calls; the rank was killed in MPI_Init, or the log is cut short",
         [STOPPED] = "ran out of room; some calls are not included",
         [TRUNCATED] = "the trace ends early, but the totals are whole",
     };

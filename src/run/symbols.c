@@ -63,24 +63,38 @@ static void encode_place(const struct place *place, const struct source_line *so
     put_number(out, source->line);
 }
 
-void symbols_open(struct symbols *symbols, struct run *run)
+/* Returns whether the file is whole. */
+static bool load(struct symbols *symbols, const char *path)
 {
-    char *path = mem_printf("%s/" SYMBOLS_FILE, run->folder);
     struct chunk_file file;
     struct error ignored;
     byte_buffer buffer = {0};
     struct decoder data;
 
-    *symbols = (struct symbols){.run = run};
-    if (chunk_file_open(&file, path, &ignored) == 0) {
-        vector_each (chunk, &file.chunks)
-            if ((chunk->header.type == CHUNK_SYMBOL || chunk->header.type == CHUNK_INLINED) &&
-                chunk_file_read(&file, chunk, &buffer, &data))
-                while (data.at < data.end && !data.failed)
-                    decode_place(symbols, &data, chunk->header.type == CHUNK_INLINED);
-        chunk_file_close(&file);
+    if (chunk_file_open(&file, path, &ignored) != 0)
+        return false;
+
+    bool is_whole = file.chunks.count && !file.damaged_bytes;
+
+    vector_each (chunk, &file.chunks) {
+        if (!chunk_file_read(&file, chunk, &buffer, &data))
+            is_whole = false;
+        else if (chunk->header.type == CHUNK_SYMBOL || chunk->header.type == CHUNK_INLINED)
+            while (data.at < data.end && !data.failed)
+                decode_place(symbols, &data, chunk->header.type == CHUNK_INLINED);
     }
+    chunk_file_close(&file);
     vector_free(&buffer);
+    return is_whole;
+}
+
+void symbols_open(struct symbols *symbols, struct run *run)
+{
+    char *path = mem_printf("%s/" SYMBOLS_FILE, run->folder);
+
+    *symbols = (struct symbols){.run = run};
+    if (file_exists("%s", path) && !load(symbols, path))
+        list_add_once(&run->notices, "%s is damaged, so the call sites are looked up again", path);
     free(path);
 }
 
