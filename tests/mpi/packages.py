@@ -20,7 +20,7 @@ TOP = TESTS.parent
 JOBS = f"-j{len(os.sched_getaffinity(0))}"
 RECIPE = TOP / "tools/spack/spack_repo/ranktrace/packages/ranktrace/package.py"
 
-FOR_DEVELOPERS = re.compile(r"\.ci/|\.clang-|\.flake8$|\.gitignore$")
+FOR_DEVELOPERS = re.compile(r"\.ci/|\.clang-|\.flake8$|(.*/)?\.gitignore$")
 FROM_AUTOTOOLS = re.compile(r"\.build-aux/|(aclocal\.m4|configure|config\.h\.in|Makefile\.in)$")
 NOT_ON_A_CLUSTER = re.compile(r"auto(conf|header|m4te|make|reconf)|aclocal|libtool|m4$|git$|gawk$")
 
