@@ -3,6 +3,8 @@
 #   awk -f wrappers.awk -v output=list|source functions.table PREPROCESSED_MPI_H
 #
 # `list` writes one FUNCTION(name) for each wrapped function, and `source` the wrappers.
+#
+# An element that may be unset is passed on with "" appended: gawk 5.2.1 would free it twice.
 
 function trim(text) {
     sub(/^[ \t]+/, "", text)
@@ -24,7 +26,7 @@ function read_rule(    columns, patterns, count, i) {
         gsub(/\*/, ".*", patterns[i])
         rule_pattern[++rules] = "^(" patterns[i] ")$"
         rule_role[rules] = trim(columns[2])
-        rule_steps[rules] = trim(columns[3])
+        rule_steps[rules] = trim(columns[3] "")
     }
 }
 
@@ -146,7 +148,7 @@ function write_source(    i, rule) {
         printf "const struct function function_%s = {\"MPI_%s\", ROLE_%s};\n\n", names[i], names[i],
             rule ? toupper(rule_role[rule]) : "OTHER"
         if (rule_steps[rule] != "by_hand")
-            write_wrapper(names[i], rule_steps[rule])
+            write_wrapper(names[i], rule_steps[rule] "")
     }
     print "const struct wrapper wrappers[] = {"
     for (i = 0; i < functions; i++)
