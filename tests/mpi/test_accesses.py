@@ -2,13 +2,14 @@
 import functools
 import random
 import shutil
+import tarfile
 from collections import Counter
 
 import pytest
 
 import otf2check
 from generated import generate
-from harness import COMMAND, Run, execute, need
+from harness import COMMAND, TESTS, Run, execute, need
 from otf2check import Trace
 
 QUIETLY = ["--node", "off"]
@@ -313,3 +314,19 @@ def test_the_checker_finds_faults(build, traced, monkeypatch):
 
         with pytest.raises(AssertionError, match=complaint):
             Faulty(anchor).check_whole()
+
+
+def test_format_3_still_opens(tmp_path):
+    """The samples are `windows`, `windows killed` and `file_accesses data`, on 2 ranks."""
+    with tarfile.open(TESTS / "samples/format-3.tar.gz") as samples:
+        samples.extractall(tmp_path)
+    windows = Run(tmp_path / "windows").merged().checked().trace
+    assert [len(transfers(windows, name, 0)) for name in ("fences", "epochs", "locks")] == [6, 3, 9]
+    assert transfers(windows, "locks", 1)[3] == ("Rput", "PUT", 0, 12, 0, "Wait", "Win_flush_all")
+    assert syncs(windows, "epochs", 0)[0] == ("Win_post", "POST", [1])
+    killed = Run(tmp_path / "killed").merged().trace
+    assert [it[3:] for it in transfers(killed, "killed", 0)] == \
+        [(4, 0, "Win_flush", "Win_flush"), (8, 0, None, None)]
+    files = Run(tmp_path / "files").merged().trace
+    assert accesses(files, 1)[6] == ("File_read_at", "READ", 100, 256, 28, "File_read_at")
+    assert (1, "FROM_END", -8, 120) in files.files.seeks and files.files.path(0).endswith("/data")
