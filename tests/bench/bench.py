@@ -15,6 +15,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import accesses
 import analysis
 import counting
 import limits
@@ -185,7 +186,7 @@ def definitions(bench):
 
 FIGURES = (call_cost, fortran_call_cost, latency, hpcc, sizes, memory, empty_job, definitions,
            html_page, job_database, *counting.FIGURES, *merging.FIGURES, *analysis.FIGURES,
-           *limits.FIGURES, *sampler.FIGURES, *site_mode.FIGURES)
+           *limits.FIGURES, *accesses.FIGURES, *sampler.FIGURES, *site_mode.FIGURES)
 
 
 def main(*wanted):

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "otf2check")
+pytest.register_assert_rewrite("harness", "otf2access", "otf2check")
 
 from harness import COMMAND, INCLUDE, MPI, PROGRAMS, Run, execute, need  # noqa: E402
 
