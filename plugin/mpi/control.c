@@ -11,31 +11,43 @@ void control_replay_region(const char *name, size_t length)
     phase_begin_first(&ranktrace_thread.own->recorder, name, length);
 }
 
-/* A mark that is a thread's first act has no call to hold the cost of setting the thread up. */
-static struct thread *thread_to_mark(void)
+static void set_marking(struct thread *own, bool is_marking)
+{
+    __atomic_store_n(&own->is_marking, is_marking, __ATOMIC_RELEASE);
+    compiler_barrier();
+}
+
+/* The flag is up before the session is asked, so that its end waits for this mark. */
+ALWAYS_INLINE void mark(void (*step)(struct recorder *, const char *, size_t), const char *name,
+                        size_t length)
 {
     bool is_new = !ranktrace_thread.own;
+
+    if (is_new && !thread_between_calls())
+        return;
+
+    struct thread *own = ranktrace_thread.own;
+
+    set_marking(own, true);
+
     struct thread *thread = thread_between_calls();
 
+    /* A mark that is a thread's first act has no call to hold the cost of setting the thread up. */
     if (thread && is_new)
         recorder_restart(&thread->recorder);
-    return thread;
+    if (thread)
+        step(&thread->recorder, name, length);
+    set_marking(own, false);
 }
 
 void control_begin_region(const char *name, size_t length)
 {
-    struct thread *thread = thread_to_mark();
-
-    if (thread)
-        phase_begin(&thread->recorder, name, length);
+    mark(phase_begin, name, length);
 }
 
 void control_end_region(const char *name, size_t length)
 {
-    struct thread *thread = thread_to_mark();
-
-    if (thread)
-        phase_end(&thread->recorder, name, length);
+    mark(phase_end, name, length);
 }
 
 static int set_level(int level, struct caller caller)

@@ -136,12 +136,25 @@ struct thread *thread_adopt(void)
     return failure ? NULL : thread;
 }
 
-/* Other threads keep their memory, since one of them may be marking a region just now. */
+/* The session is over, so no mark begins any more; but a thread may have lost its CPU inside one.
+ * The wait has a limit, since that thread may be stopped for good. */
+static void wait_for_marks(void)
+{
+    uint64_t deadline_ns = clock_steady_ns() + 1000000000;
+
+    for (const struct thread *thread = threads; thread; thread = thread->next)
+        while (__atomic_load_n(&thread->is_marking, __ATOMIC_ACQUIRE) &&
+               clock_steady_ns() < deadline_ns)
+            clock_sleep_ns(100000);
+}
+
+/* Other threads keep their memory, since they may go on trying to mark regions. */
 void session_close_log(void)
 {
     struct process *process = &session.process;
 
     lock_threads();
+    wait_for_marks();
     process_anchor(process, true);
     for (struct thread *thread = threads; thread; thread = thread->next)
         thread->saved = recorder_save(&thread->recorder);

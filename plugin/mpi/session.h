@@ -56,6 +56,7 @@ struct thread {
     } resources[2][HANDLE_CACHE_SIZE]; /* windows, and files */
 
     struct thread *next;
+    bool is_marking; /* atomic */
     bool saved;
 };
 

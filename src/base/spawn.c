@@ -17,6 +17,10 @@
 
 enum { STACK_SIZE = 256 << 10, NOT_STARTED = 127 };
 
+/* glibc's other name for clone. A program's ThreadSanitizer takes `clone` for a fork, and would
+ * reset its own state in the memory that we share. */
+extern __typeof__(clone) libc_clone __asm__("__clone");
+
 struct launch {
     char *const *arguments;
     char **environment;
@@ -68,7 +72,7 @@ static int run_on_stack(struct launch *launch, char *stack)
     /* None of the application's handlers may run in the go-between. */
     const sigset_t signals = signals_hold_handled();
     int status;
-    pid_t child = clone(go_between, stack + STACK_SIZE, CLONE_VM | CLONE_VFORK, launch);
+    pid_t child = libc_clone(go_between, stack + STACK_SIZE, CLONE_VM | CLONE_VFORK, launch);
     int result = child < 0 || waitpid(child, &status, __WALL) < 0 ? -errno : status_code(status);
 
     signals_release(&signals);

@@ -231,8 +231,8 @@ SLOW_PATH static void look_at_all(struct crew *crew, const struct look *look)
 {
     int saved_errno = errno;
 
-    measure_rate(crew, &(struct clock_anchor){clock_ticks(crew->clock), clock_steady_ns(), 0});
     pthread_mutex_lock(&crew->lock);
+    measure_rate(crew, &(struct clock_anchor){clock_ticks(crew->clock), clock_steady_ns(), 0});
     crew->watched_count = 0;
     for (unsigned i = 0; i < crew->lane_count; i++) {
         struct lane *lane = crew->lanes[i];

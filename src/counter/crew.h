@@ -44,7 +44,7 @@ struct crew {
 
     /* The leader's alone. */
     uint64_t seen_changes, looked_at, ask_ticks;
-    double ticks_per_ns;
+    double ticks_per_ns; /* others may read it under the lock */
     struct lane **watched;
     unsigned watched_count;
 };

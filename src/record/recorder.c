@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <stdio.h>
 
+#include "base/signals.h"
 #include "log/names.h"
 
 _Static_assert(MOST_CALLERS + MOST_SKIPPED <= MAX_PATH_FRAMES, "a path has room for its frames");
@@ -202,6 +203,7 @@ void recorder_flush(struct recorder *recorder)
     struct process *process = recorder->process;
     int saved_errno = errno;
     uint64_t began = recorder_now(recorder, recorder->last);
+    const sigset_t signals = signals_hold_all();
 
     recorder_commit(recorder, recorder->cursor); /* the details of the call in progress */
 
@@ -229,6 +231,7 @@ void recorder_flush(struct recorder *recorder)
                         encode_number(encode_number(at + 1, began - recorder->last), duration));
         recorder->thread->tracer_ticks += duration;
     }
+    signals_release(&signals);
     errno = saved_errno;
 }
 

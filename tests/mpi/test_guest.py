@@ -113,11 +113,10 @@ def test_the_floating_point_state_stays(build, traced, tmp_path, way):
 @pytest.mark.unsanitized("it brings a sanitizer of its own")
 @pytest.mark.parametrize("kind", ["address", "thread"])
 def test_a_program_with_a_sanitizer(build, tmp_path, kind):
-    """What the sanitizer finds in MPI is not to count."""
     program = build("twin.c", f"-fsanitize={kind}")
-    quiet = {"ASAN_OPTIONS": "detect_leaks=0", "TSAN_OPTIONS": "report_bugs=0"}
+    quiet = {"ASAN_OPTIONS": "detect_leaks=0"}
     if execute("mpirun", "-n", 2, program, env=quiet, status=None).returncode:
-        pytest.skip("this MPI does not run under that sanitizer")
+        pytest.skip("that sanitizer finds fault with this MPI")
     job = execute("mpirun", "-n", 2, *preload(), program, cwd=tmp_path, env=quiet)
     assert job.out == "sum 3\n" * 2 and Run(tmp_path / "out").checked()
 
