@@ -41,8 +41,10 @@ static void replace(MPI_Comm handle, struct comm *comm)
 {
     pthread_mutex_lock(&lock);
     free_comm(map_remove(&comms, (uintptr_t)handle, 0));
-    if (comm && !map_put(&comms, (uintptr_t)handle, 0, comm))
+    if (comm && !map_put(&comms, (uintptr_t)handle, 0, comm)) {
         free_comm(comm);
+        session_lose_records("out of memory");
+    }
     __atomic_fetch_add(&comms_generation, 1, __ATOMIC_RELEASE);
     pthread_mutex_unlock(&lock);
 }
@@ -125,8 +127,7 @@ static void append(enum chunk_type type, byte_buffer *chunk, struct comm *comm)
     if (log_append(&session.process.log, type, chunk->items, chunk->count) != 0 &&
         type == CHUNK_COMM) {
         comm->facts.number = COMM_NONE;
-        process_warn(&session.process, "cannot write more to %s; the trace will lack messages",
-                     session.process.folder.shown);
+        session_lose_records("cannot write more to the run's folder");
     }
     vector_free(chunk);
 }
@@ -169,8 +170,10 @@ void comms_define(MPI_Comm handle, MPI_Comm parent, int tag, bool is_copy)
         comms_find(parent);
         request.parent = look_up(parent);
     }
-    if ((is_copy && !request.parent) || !mem_guard(define, &request))
+    if ((is_copy && !request.parent) || !mem_guard(define, &request)) {
         replace(handle, NULL);
+        session_lose_records("out of memory");
+    }
     errno = saved_errno;
 }
 

@@ -23,10 +23,6 @@ static bool append(void *resource)
     int failure = log_append(&session.process.log, CHUNK_RESOURCE, chunk.items, chunk.count);
 
     vector_free(&chunk);
-    if (failure)
-        process_warn(&session.process,
-                     "cannot write more to %s; the trace will lack windows and files",
-                     session.process.folder.shown);
     return !failure;
 }
 
@@ -39,6 +35,8 @@ bool handles_log(struct resource_info *resource)
 
     bool is_logged = mem_guard(append, resource);
 
+    if (!is_logged)
+        session_lose_records("no room to note a window or a file");
     errno = saved_errno;
     return is_logged;
 }
@@ -65,6 +63,8 @@ static struct handle *make_handle(enum resource_kind kind, MPI_Comm comm, unsign
     if (handle)
         *handle = (struct handle){
             .number = resource.number, .comm = facts.number, .flags = flags, .rank = facts.rank};
+    else if (facts.number != COMM_NONE)
+        session_lose_records("out of memory");
     return handle;
 }
 
@@ -76,6 +76,8 @@ struct handle *handles_define(uintptr_t key, enum resource_kind kind, MPI_Comm c
 
     pthread_mutex_lock(&lock);
     if (!put(key, kind, handle)) {
+        if (handle)
+            session_lose_records("out of memory");
         free(handle);
         handle = NULL;
     }

@@ -136,6 +136,14 @@ struct thread *thread_adopt(void)
     return failure ? NULL : thread;
 }
 
+void session_lose_records(const char *cause)
+{
+    if (ranktrace_thread.own)
+        ranktrace_thread.own->recorder.thread->flags |= THREAD_LOST_MESSAGE;
+    process_warn(&session.process, "%s; the trace will lack some of the communication of rank %u", cause,
+                 session.process.info.rank);
+}
+
 /* The session is over, so no mark begins any more; but a thread may have lost its CPU inside one.
  * The wait has a limit, since that thread may be stopped for good. */
 static void wait_for_marks(void)

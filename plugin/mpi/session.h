@@ -95,5 +95,8 @@ void thread_discard(struct thread *thread);
 /* Both steps, for a thread that turns up later. Keeps errno; warns and returns NULL on failure. */
 struct thread *thread_adopt(void);
 
+/* Warns, and keeps the trace from claiming that it has all messages. */
+void session_lose_records(const char *cause);
+
 /* Moves every thread's window into the log, and closes the log. */
 void session_close_log(void);

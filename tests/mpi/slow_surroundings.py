@@ -1,9 +1,11 @@
 """Sweeps through the limits that a job can run under, and jobs that meet in one folder."""
+import os
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness import COMMAND, LIBRARY, Run, execute, need_namespaces, said
+from harness import COMMAND, LIBRARY, Run, execute, need_namespaces, preload, said
 from surroundings import CALLS, entered, habits, limited
 
 MIB = 1 << 20
@@ -47,6 +49,31 @@ def test_with_some_room_the_traced_job_runs_too(build, tmp_path, option, low, hi
         job = run(limit)
         assert job.out.endswith("done\n")
         check_what_is_left(tmp_path / f"{limit}/out", job, CALLS)
+
+
+@pytest.mark.parametrize("program, ranks", [("p2p.c", 2), ("threads.c", 2), ("transfers.c", 2),
+                                            ("comms.c", 4)])
+def test_any_allocation_may_fail(build, tmp_path, program, ranks):
+    """In the first rank. Most are for reading the catalog, so the trials crowd towards the end.
+    $ALLOCATION_TRIALS says how many there are."""
+    def run(number):
+        libraries = f"{build('no_memory.c', '-shared', '-fPIC')}:{LIBRARY}"
+        return execute("mpirun", "-n", 1, *preload(number, libraries), f"FAIL_AT={number}",
+                       build(program), ":", "-n", ranks - 1, *preload(number), build(program),
+                       cwd=tmp_path)
+
+    total = int(re.search(r"(\d+) allocations", run(0).out)[1])
+    trials = int(os.environ.get("ALLOCATION_TRIALS", 2))
+    for number in {total + 1 - round(total ** ((trial + 0.7) / trials)) for trial in range(trials)}:
+        job = run(number)
+        left = Run(tmp_path / str(number))
+        if not (left.folder / "traces.otf2").exists():
+            assert [line for line in said(job) if "ranktrace merge" in line], job.err
+            left = left.merged()
+        if left.report["complete"] and left.calls() != Run(tmp_path / "0").calls():
+            assert program == "p2p.c", job.err  # it polls
+        if left.trace.properties["OTF2::MPI_COMMUNICATION_COMPLETE"] == "true":
+            left.checked()
 
 
 @pytest.mark.parametrize("size", [0, 100, 3000, 450000, 1500000])
