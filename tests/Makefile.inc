@@ -26,6 +26,7 @@ MPI_TESTS = \
     tests/mpi/test_format_spec.py \
     tests/mpi/test_format_ucevent.py \
     tests/mpi/test_guest.py \
+    tests/mpi/test_hazards.py \
     tests/mpi/test_hosts.py \
     tests/mpi/test_html.py \
     tests/mpi/test_merge.py \
@@ -92,6 +93,11 @@ check-slow: stage
 	@$(AM_TESTS_ENVIRONMENT) $(srcdir)/tests/run-pytest $(srcdir)/tests/mpi/slow_*.py \
 	    > check-slow.log 2>&1; status=$$?; cat check-slow.log; exit $$status
 
+# ASan, UBSan, TSan and valgrind; see doc/faults.md.
+check-sanitize: stage
+	@$(AM_TESTS_ENVIRONMENT) CC='$(CC)' UNIT_TESTS='$(UNIT_TESTS)' \
+	    $(srcdir)/tests/sanitize/run . $(SANITIZERS)
+
 # Random programs, kills and damaged logs; see doc/faults.md.
 campaign: stage
 	@$(AM_TESTS_ENVIRONMENT) $(PYTHON) -B $(srcdir)/tests/mpi/campaign.py $(CAMPAIGN)
@@ -99,12 +105,13 @@ campaign: stage
 fuzz:
 	$(srcdir)/tests/fuzz/run . $${FUZZ_SECONDS:-60}
 
-.PHONY: stage bench campaign check-pmu check-slow fuzz
+.PHONY: stage bench campaign check-pmu check-sanitize check-slow fuzz
 
 clean-local:
-	rm -rf fuzz stage stage.log check-pmu.log check-slow.log
+	rm -rf fuzz sanitize stage stage.log check-pmu.log check-slow.log
 distclean-local:
 	rm -rf arm-bed
 
 EXTRA_DIST += tests/beds tests/bench tests/fuzz tests/machines tests/mpi tests/samples \
-    tests/run-pytest tests/tally
+    tests/run-pytest tests/sanitize tests/tally
+dist_doc_DATA += doc/hazards.md
