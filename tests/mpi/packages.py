@@ -36,17 +36,19 @@ CUT_OFF = ["unshare", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh
 def run(*command, cwd, env=None):
     done = execute(*command, cwd=cwd, env={**ON_ITS_OWN, **(env or {})}, timeout=3000, status=None)
     if done.returncode:
-        ends = [*done.out.splitlines()[-40:], *done.err.splitlines()[-40:]]
+        ends = [*done.out.splitlines()[-30:], *done.err.splitlines()[-30:]]
         pytest.fail("\n".join(ends), pytrace=False)
     return done
 
 
 @pytest.fixture(scope="module")
-def work(tmp_path_factory):
+def work(tmp_path_factory, request):
+    """It is kept after a failure, since the builds take long."""
     folder = tmp_path_factory.mktemp("packages")
     yield folder
     execute("chmod", "-R", "u+w", folder)
-    shutil.rmtree(folder)
+    if not request.session.testsfailed:
+        shutil.rmtree(folder)
 
 
 @pytest.fixture(scope="module")
@@ -103,8 +105,8 @@ def link_all(folder, paths):
 def borrowed_library(folder, module):
     """Flags for one of this machine's libraries, that do not bring its glibc with them."""
     libs = execute("pkg-config", "--libs-only-l", module).out.split()
-    home = Path(execute("pkg-config", "--variable=libdir", module).out.strip())
-    return " ".join([f"-L{link_all(folder, [home / f'lib{lib[2:]}.so' for lib in libs])}", *libs])
+    files = [Path(execute("gcc", f"-print-file-name=lib{lib[2:]}.so").out.strip()) for lib in libs]
+    return " ".join([f"-L{link_all(folder, files)}", *libs])
 
 
 @pytest.fixture(scope="module")
