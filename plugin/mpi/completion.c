@@ -32,19 +32,34 @@ ALWAYS_INLINE void complete(struct batch *batch, int index, const MPI_Status *st
     batch->completed_any = true;
 }
 
-/* After an error, flags and indexes are unreliable, but a cleared handle is sure to be done. */
-SLOW_PATH static void complete_cleared(struct batch *batch, const MPI_Status *statuses, int stride)
+static bool is_over(int rc)
 {
-    for (int i = 0; i < batch->count; i++)
-        if (batch->places[i] == MPI_REQUEST_NULL)
-            complete(batch, i, statuses + (ptrdiff_t)i * stride);
+    return rc == MPI_SUCCESS || error_class(rc) == MPI_ERR_TRUNCATE;
+}
+
+/* After an error, flags and indexes are unreliable, but a cleared handle is sure to be done. MPICH
+ * keeps the handle of a persistent request that failed, so there the error has to tell. `index` is
+ * that of a call which ends one request of many, and else NULL. */
+SLOW_PATH static void complete_failed(struct batch *batch, int rc, const int *index,
+                                      const MPI_Status *statuses)
+{
+    bool is_in_statuses = !index && error_class(rc) == MPI_ERR_IN_STATUS;
+
+    for (int i = 0; i < batch->count; i++) {
+        const MPI_Status *status = index ? statuses : &statuses[i];
+        bool is_meant = index ? *index == i : batch->count == 1;
+
+        if (batch->places[i] == MPI_REQUEST_NULL ||
+            (is_in_statuses ? is_over(status->MPI_ERROR) : is_over(rc) && is_meant))
+            complete(batch, i, status);
+    }
 }
 
 ALWAYS_INLINE void complete_all(struct batch *batch, int rc, const int *flag,
                                 const MPI_Status *statuses)
 {
     if (unlikely(rc != MPI_SUCCESS))
-        complete_cleared(batch, statuses, 1);
+        complete_failed(batch, rc, NULL, statuses);
     else if (!flag || *flag)
         for (int i = 0; i < batch->count; i++)
             complete(batch, i, &statuses[i]);
@@ -53,10 +68,10 @@ ALWAYS_INLINE void complete_all(struct batch *batch, int rc, const int *flag,
 ALWAYS_INLINE void complete_any(struct batch *batch, int rc, const int *index,
                                 const MPI_Status *status)
 {
-    if (unlikely(rc != MPI_SUCCESS))
-        complete_cleared(batch, status, 0);
-    else
+    if (likely(rc == MPI_SUCCESS))
         complete(batch, *index, status);
+    else if (index)
+        complete_failed(batch, rc, index, status);
 }
 
 ALWAYS_INLINE void complete_some(struct batch *batch, int rc, const int *done, const int *indexes,
