@@ -47,22 +47,43 @@ SLOW_PATH static struct thread *enter_slowly(const struct function *function, st
     return thread;
 }
 
+ALWAYS_INLINE struct thread *go_inside(struct thread *thread, struct caller caller)
+{
+    ranktrace_thread.ready = NULL;
+    thread->call_stack = caller.stack;
+    return thread;
+}
+
+__attribute__((noinline)) static struct thread *enter_fully(const struct function *function,
+                                                            struct caller caller)
+{
+    struct thread *thread = ranktrace_thread.ready;
+
+    recorder_enter(&thread->recorder, function, caller);
+    return go_inside(thread, caller);
+}
+
 struct thread *call_enter(const struct function *function, struct caller caller)
 {
     struct thread *thread = ranktrace_thread.ready;
 
     if (unlikely(!thread || session_state() != SESSION_RECORDING || thread->recorder.idle))
         return enter_slowly(function, caller);
-    recorder_enter(&thread->recorder, function, caller);
-    ranktrace_thread.ready = NULL;
-    thread->call_stack = caller.stack;
-    return thread;
+    if (unlikely(!recorder_enter_quickly(&thread->recorder, function, caller)))
+        return enter_fully(function, caller);
+    return go_inside(thread, caller);
+}
+
+__attribute__((noinline)) static void leave_fully(struct thread *thread)
+{
+    recorder_leave(&thread->recorder);
 }
 
 void call_leave(struct thread *thread)
 {
     ranktrace_thread.ready = thread;
-    recorder_leave(&thread->recorder);
+    if (unlikely(!recorder_leave_quickly(&thread->recorder)))
+        leave_fully(thread);
 }
 
 void call_leave_poll(struct thread *thread, bool found_something)

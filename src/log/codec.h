@@ -22,14 +22,16 @@ ALWAYS_INLINE uint8_t *encode_number(uint8_t *at, uint64_t value)
     return at + 1;
 }
 
+enum { SHORT_TICKS = 0x8000 };
+
 /* Fifteen bits in two bytes, and the rest as a number. Short times scatter around 128 ticks, where
  * a branch on their length would be mispredicted. */
 ALWAYS_INLINE uint8_t *encode_ticks(uint8_t *at, uint64_t ticks)
 {
-    uint16_t low = (uint16_t)ticks | (ticks >= 0x8000) << 15;
+    uint16_t low = (uint16_t)ticks | (ticks >= SHORT_TICKS) << 15;
 
     memcpy(at, &low, sizeof low);
-    return likely(ticks < 0x8000) ? at + 2 : encode_number(at + 2, ticks >> 15);
+    return likely(ticks < SHORT_TICKS) ? at + 2 : encode_number(at + 2, ticks >> 15);
 }
 
 /* Small differences of either sign become small numbers. */
@@ -114,7 +116,7 @@ ALWAYS_INLINE uint64_t get_ticks(struct decoder *decoder)
     uint16_t low;
 
     get_bytes(decoder, &low, sizeof low);
-    return low < 0x8000 ? low : (low & 0x7fff) | get_number(decoder) << 15;
+    return low < SHORT_TICKS ? low : (low & 0x7fff) | get_number(decoder) << 15;
 }
 
 /* A number that must be less than `limit`. */

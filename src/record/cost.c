@@ -8,9 +8,11 @@ __attribute__((noinline)) static void record_empty_call(struct recorder *recorde
 {
     static const struct function nothing = {"", ROLE_OTHER};
 
-    recorder_enter(recorder, &nothing, THIS_CALLER);
+    if (!recorder_enter_quickly(recorder, &nothing, THIS_CALLER))
+        recorder_enter(recorder, &nothing, THIS_CALLER);
     detail_message(recorder, OP_SEND, (struct envelope){0}, 0);
-    recorder_leave(recorder);
+    if (!recorder_leave_quickly(recorder))
+        recorder_leave(recorder);
 }
 
 static uint64_t fastest_round(struct recorder *recorder)

@@ -175,6 +175,28 @@ ALWAYS_INLINE void recorder_enter(struct recorder *recorder, const struct functi
     recorder_take_edge(recorder, edge, now);
 }
 
+/* The usual case of recorder_enter. It calls nothing, so its caller saves no registers. Where it
+ * returns false it has done nothing. */
+ALWAYS_INLINE bool recorder_enter_quickly(struct recorder *recorder,
+                                          const struct function *function, struct caller caller)
+{
+    struct edge *edge = recorder->edge->next;
+
+    if (unlikely(recorder->enters_slowly) || unlikely(recorder_needs_meter(recorder)) ||
+        unlikely(recorder->counters.clock != CLOCK_KIND_PROCESSOR) ||
+        !signature_matches_site(&edge->signature, function, caller))
+        return false;
+
+    uint64_t now = arch_ticks();
+
+    if (unlikely(now < recorder->last) ||
+        unlikely(now - recorder->last >= recorder->io.long_ticks) ||
+        unlikely(counters_moved(&recorder->counters, counters_head(&recorder->counters))))
+        return false;
+    recorder_take_edge(recorder, edge, now);
+    return true;
+}
+
 ALWAYS_INLINE void recorder_write_call(struct recorder *recorder, uint64_t now)
 {
     uint32_t number = recorder->edge->number;
@@ -219,4 +241,29 @@ ALWAYS_INLINE void recorder_leave(struct recorder *recorder)
     if (likely(emitting))
         recorder_write_call(recorder, now);
     recorder_close_call(recorder, now, NULL);
+}
+
+/* Likewise the usual case of recorder_leave. A short call after a short gap has a record of five
+ * bytes, which one store writes. */
+ALWAYS_INLINE bool recorder_leave_quickly(struct recorder *recorder)
+{
+    uint8_t *at = recorder->cursor;
+    uint64_t gap = recorder->entered - recorder->last, op = OP_CALL + recorder->edge->number;
+
+    if (unlikely(recorder->idle) || unlikely(recorder->has_gap_counts) ||
+        unlikely(at > recorder->limit) || unlikely(op > UINT8_MAX) ||
+        unlikely(gap >= SHORT_TICKS) || unlikely(recorder->counters.clock != CLOCK_KIND_PROCESSOR))
+        return false;
+
+    uint64_t now = arch_ticks(), duration = now - recorder->entered;
+    uint64_t record = op | gap << 8 | duration << 24;
+
+    if (unlikely(duration >= SHORT_TICKS))
+        return false;
+    if (likely(recorder->emitting)) {
+        memcpy(at, &record, sizeof record);
+        recorder_commit(recorder, at + 5);
+    }
+    recorder_close_call(recorder, now, NULL);
+    return true;
 }

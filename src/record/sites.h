@@ -68,19 +68,29 @@ bool signature_path_matches(const struct signature *signature, const uintptr_t *
 __attribute__((no_sanitize("address"))) static inline bool
 signature_hops_match(const struct signature *signature, const uintptr_t *stack)
 {
-    if (signature->path)
-        return signature_path_matches(signature, stack);
     for (unsigned hop = 0; hop < signature->hop_count; hop++)
         if (stack[signature->hop_places[hop]] != signature->hop_addresses[hop])
             return false;
     return true;
 }
 
+/* Calls no function, and so is false for every call path. */
+ALWAYS_INLINE bool signature_matches_site(const struct signature *signature,
+                                          const struct function *function, struct caller caller)
+{
+    return likely(signature->address == caller.address) &&
+           likely(signature->function == function) &&
+           (likely(!signature->hop_count) ||
+            (!signature->path && signature_hops_match(signature, caller.stack)));
+}
+
 ALWAYS_INLINE bool signature_matches(const struct signature *signature,
                                      const struct function *function, struct caller caller)
 {
+    if (likely(!signature->path))
+        return signature_matches_site(signature, function, caller);
     return signature->address == caller.address && signature->function == function &&
-           (likely(!signature->hop_count) || signature_hops_match(signature, caller.stack));
+           signature_path_matches(signature, caller.stack);
 }
 
 /* The edge from the site `from` to this call, or NULL if either is new. No system call. */
