@@ -343,8 +343,10 @@ recorder_sources = \
     plugin/mpi/jansson.c \
     plugin/mpi/lifecycle.c \
     plugin/mpi/one_sided.c plugin/mpi/one_sided.h \
+    plugin/mpi/operation.c plugin/mpi/operation.h \
     plugin/mpi/p2p.c plugin/mpi/p2p.h \
     plugin/mpi/real.h \
+    plugin/mpi/request_table.c plugin/mpi/request_table.h \
     plugin/mpi/requests.c plugin/mpi/requests.h \
     plugin/mpi/session.c plugin/mpi/session.h \
     plugin/mpi/transfer.c plugin/mpi/transfer.h \

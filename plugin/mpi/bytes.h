@@ -14,6 +14,13 @@ ALWAYS_INLINE uint64_t bytes_of(MPI_Count count, MPI_Datatype type)
     return size > 0 ? (uint64_t)count * (uint64_t)size : 0;
 }
 
+#ifdef OPEN_MPI
+/* The field is a part of Open MPI's ABI; asking for it takes 44 instructions. */
+ALWAYS_INLINE uint64_t bytes_in_status(const MPI_Status *status)
+{
+    return (int64_t)status->_ucount > 0 ? status->_ucount : 0;
+}
+#else
 ALWAYS_INLINE uint64_t bytes_in_status(const MPI_Status *status)
 {
     int count = 0;
@@ -27,6 +34,7 @@ ALWAYS_INLINE uint64_t bytes_in_status(const MPI_Status *status)
     PMPI_Get_elements_x(status, MPI_BYTE, &large);
     return large > 0 ? (uint64_t)large : 0;
 }
+#endif
 
 /* One side of an exchange with many peers, in any of the three ways in which MPI gives it. */
 struct blocks {

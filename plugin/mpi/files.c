@@ -173,7 +173,7 @@ void file_started(struct thread *thread, MPI_File file, const struct file_access
     struct file_detail detail = describe(handle, access);
     struct operation operation = {.kind = REQUEST_OTHER};
 
-    detail.request = request_new_number();
+    detail.request = operation_new_number();
     if (record_access(thread, &detail, detail.asked))
         operation = (struct operation){
             .kind = REQUEST_FILE, .number = detail.request, .resource = detail.file};

@@ -95,7 +95,7 @@ void window_transfer(struct thread *thread, enum window_action action, int targe
                                    .peer = (uint32_t)target,
                                    .sent = target == MPI_PROC_NULL ? 0 : block_bytes(out, 0),
                                    .received = target == MPI_PROC_NULL ? 0 : block_bytes(in, 0),
-                                   .request = request ? request_new_number() : 0};
+                                   .request = request ? operation_new_number() : 0};
     bool is_recorded = record(thread, window, &detail);
 
     if (is_recorded)

@@ -32,37 +32,52 @@ void p2p_receive(struct thread *thread, MPI_Comm comm, const MPI_Status *status)
     detail_message(&thread->recorder, OP_RECEIVE, envelope, 0);
 }
 
-ALWAYS_INLINE struct operation send_operation(struct thread *thread, MPI_Count count,
-                                              MPI_Datatype type, int peer, int tag, MPI_Comm comm)
+/* These fill the operation where it lies. Copying one that was just written stalls the processor.
+ */
+
+ALWAYS_INLINE void describe_send(struct operation *operation, struct thread *thread,
+                                 MPI_Count count, MPI_Datatype type, int peer, int tag,
+                                 MPI_Comm comm)
 {
-    if (peer == MPI_PROC_NULL)
-        return (struct operation){.kind = REQUEST_OTHER};
-    return (struct operation){.kind = REQUEST_SEND,
-                              .envelope = envelope_of(thread, count, type, peer, tag, comm)};
+    if (unlikely(peer == MPI_PROC_NULL)) {
+        operation->kind = REQUEST_OTHER;
+    } else {
+        operation->envelope = envelope_of(thread, count, type, peer, tag, comm);
+        operation->kind = REQUEST_SEND;
+    }
 }
 
-ALWAYS_INLINE struct operation receive_operation(struct thread *thread, int peer, MPI_Comm comm)
+ALWAYS_INLINE void describe_receive(struct operation *operation, struct thread *thread, int peer,
+                                    MPI_Comm comm)
 {
-    if (peer == MPI_PROC_NULL)
-        return (struct operation){.kind = REQUEST_OTHER};
-    return (struct operation){.kind = REQUEST_RECEIVE,
-                              .receives_on = comm,
-                              .envelope = {.comm = comm_facts(thread, comm)->number}};
+    if (unlikely(peer == MPI_PROC_NULL)) {
+        operation->kind = REQUEST_OTHER;
+    } else {
+        operation->envelope.comm = comm_facts(thread, comm)->number;
+        operation->receives_on = comm;
+        operation->kind = REQUEST_RECEIVE;
+    }
 }
 
 void p2p_post_send(struct thread *thread, MPI_Count count, MPI_Datatype type, int peer, int tag,
                    MPI_Comm comm, const MPI_Request *request)
 {
-    struct operation operation = send_operation(thread, count, type, peer, tag, comm);
+    struct operation own, *queued = request_queue_add(request), *operation = queued ? queued : &own;
 
-    request_post(thread, request, &operation);
+    describe_send(operation, thread, count, type, peer, tag, comm);
+    operation_start(thread, operation);
+    if (!queued)
+        request_add(request, &own, false);
 }
 
 void p2p_post_receive(struct thread *thread, int peer, MPI_Comm comm, const MPI_Request *request)
 {
-    struct operation operation = receive_operation(thread, peer, comm);
+    struct operation own, *queued = request_queue_add(request), *operation = queued ? queued : &own;
 
-    request_post(thread, request, &operation);
+    describe_receive(operation, thread, peer, comm);
+    operation_start(thread, operation);
+    if (!queued)
+        request_add(request, &own, false);
 }
 
 /* What MPICH leaves in the status of an exchange is from some earlier request. */
@@ -76,11 +91,12 @@ void p2p_post_exchange(struct thread *thread, MPI_Count count, MPI_Datatype type
                        MPI_Count room, MPI_Datatype room_type, int source, int source_tag,
                        MPI_Comm comm, const MPI_Request *request)
 {
-    struct operation send = send_operation(thread, count, type, peer, tag, comm);
-    struct operation receive = receive_operation(thread, source, comm);
+    struct operation send = {0}, receive = {0};
 
+    describe_send(&send, thread, count, type, peer, tag, comm);
+    describe_receive(&receive, thread, source, comm);
     operation_start(thread, &send);
-    operation_complete(thread, &send, NULL);
+    operation_abandon(thread, &send, false);
     if (!EXCHANGE_HAS_STATUS && source != MPI_PROC_NULL) {
         if (source == MPI_ANY_SOURCE || source_tag == MPI_ANY_TAG) {
             receive.kind = REQUEST_OTHER;
@@ -96,15 +112,17 @@ void p2p_post_exchange(struct thread *thread, MPI_Count count, MPI_Datatype type
 void p2p_prepare_send(struct thread *thread, MPI_Count count, MPI_Datatype type, int peer, int tag,
                       MPI_Comm comm, const MPI_Request *request)
 {
-    struct operation operation = send_operation(thread, count, type, peer, tag, comm);
+    struct operation operation = {0};
 
+    describe_send(&operation, thread, count, type, peer, tag, comm);
     request_add(request, &operation, true);
 }
 
 void p2p_prepare_receive(struct thread *thread, int peer, MPI_Comm comm, const MPI_Request *request)
 {
-    struct operation operation = receive_operation(thread, peer, comm);
+    struct operation operation = {0};
 
+    describe_receive(&operation, thread, peer, comm);
     request_add(request, &operation, true);
 }
 
@@ -113,8 +131,9 @@ void p2p_match(struct thread *thread, MPI_Comm comm, const int *found, const MPI
     if ((found && !*found) || *message == MPI_MESSAGE_NO_PROC)
         return;
 
-    struct operation operation = receive_operation(thread, MPI_ANY_SOURCE, comm);
+    struct operation operation = {0};
 
+    describe_receive(&operation, thread, MPI_ANY_SOURCE, comm);
     operation_start(thread, &operation);
     message_add(*message, &operation);
 }

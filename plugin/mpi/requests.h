@@ -1,39 +1,7 @@
-/* Follows requests from their start to their end, under numbers of our own. Handles will not do:
- * they are reused, and MPI gives one handle to all the requests that are complete at once. */
+/* Follows requests from their start to their end. */
 #pragma once
 
-#include "mpi/session.h"
-#include "record/details.h"
-
-enum request_kind {
-    REQUEST_OTHER, /* no record; it is kept because it may share its handle with those that have */
-    REQUEST_SEND,
-    REQUEST_RECEIVE,
-    REQUEST_FORESEEN, /* a receive whose envelope is taken from its arguments */
-    REQUEST_COLLECTIVE,
-    REQUEST_WINDOW, /* the hooks of these two record the start themselves */
-    REQUEST_FILE,
-};
-
-struct operation {
-    enum request_kind kind;
-    uint64_t number; /* see request_is_traced */
-    MPI_Comm receives_on;
-    union {
-        struct envelope envelope; /* of a receive, only the communicator */
-        struct collective collective;
-        uint32_t resource; /* the window or file */
-    };
-};
-
-uint64_t request_new_number(void);
-
-/* Numbers the operation, and records its start. */
-void operation_start(struct thread *thread, struct operation *operation);
-
-/* Records its end. */
-void operation_complete(struct thread *thread, const struct operation *operation,
-                        const MPI_Status *status);
+#include "mpi/request_table.h"
 
 /* `place` is the caller's variable, which holds the new handle. A persistent request is inactive
  * until it is started; any other must have been started. */

@@ -1,14 +1,16 @@
 #include "mpi/transfer.h"
 
 #include "mpi/comms.h"
-#include "mpi/requests.h"
 
-static void record(struct thread *thread, uint64_t sent, uint64_t received,
-                   const MPI_Request *request)
+static void record(struct thread *thread, uint64_t sent, uint64_t received, struct posting posting)
 {
-    detail_bytes(&thread->recorder, sent, received);
-    if (request)
-        request_add(request, &(struct operation){.kind = REQUEST_OTHER}, false);
+    struct operation operation = {.kind = REQUEST_BYTES,
+                                  .collective = {.sent = sent, .received = received}};
+
+    if (posting.place)
+        request_make(thread, posting, &operation);
+    else
+        detail_bytes(&thread->recorder, sent, received);
 }
 
 /* At the edge of a grid there is no neighbour, but its block keeps its place. */
@@ -30,13 +32,13 @@ static uint64_t grid_bytes(const struct blocks *blocks, MPI_Comm comm)
 }
 
 void transfer_neighbours(struct thread *thread, const struct blocks *out, const struct blocks *in,
-                         MPI_Comm comm, const MPI_Request *request)
+                         MPI_Comm comm, struct posting posting)
 {
     int topology = MPI_UNDEFINED, sources = 0, targets = 0, weighted;
 
     PMPI_Topo_test(comm, &topology);
     if (topology == MPI_CART) {
-        record(thread, grid_bytes(out, comm), grid_bytes(in, comm), request);
+        record(thread, grid_bytes(out, comm), grid_bytes(in, comm), posting);
         return;
     }
     if (topology == MPI_GRAPH) {
@@ -45,5 +47,5 @@ void transfer_neighbours(struct thread *thread, const struct blocks *out, const 
     } else if (topology == MPI_DIST_GRAPH) {
         PMPI_Dist_graph_neighbors_count(comm, &sources, &targets, &weighted);
     }
-    record(thread, blocks_bytes(out, targets), blocks_bytes(in, sources), request);
+    record(thread, blocks_bytes(out, targets), blocks_bytes(in, sources), posting);
 }

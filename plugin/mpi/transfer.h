@@ -2,7 +2,7 @@
 #pragma once
 
 #include "mpi/bytes.h"
-#include "mpi/session.h"
+#include "mpi/requests.h"
 
 void transfer_neighbours(struct thread *thread, const struct blocks *out, const struct blocks *in,
-                         MPI_Comm comm, const MPI_Request *request);
+                         MPI_Comm comm, struct posting posting);

@@ -2,18 +2,29 @@
 
 #include <errno.h>
 
+#include "mpi/request_table.h"
+
 /* Held while a session is asked, so that no other thread ends it meanwhile. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static bool initialized;    /* atomic */
 static unsigned open_count; /* of sessions; atomic */
+
+/* Until now only one thread at a time was in MPI. */
+static void expect_threads(void)
+{
+    if (session.multithreaded)
+        return;
+    request_queue_spill();
+    session.multithreaded = true;
+}
 
 void world_initialized(void)
 {
     int level = MPI_THREAD_MULTIPLE;
 
     PMPI_Query_thread(&level);
-    if (level == MPI_THREAD_MULTIPLE && !session.multithreaded)
-        session.multithreaded = true;
+    if (level == MPI_THREAD_MULTIPLE)
+        expect_threads();
     __atomic_store_n(&initialized, true, __ATOMIC_RELEASE);
 }
 
@@ -42,8 +53,7 @@ void world_add_session(MPI_Session handle)
     struct open_session *added = malloc(sizeof *added);
 
     pthread_mutex_lock(&lock);
-    if (!session.multithreaded)
-        session.multithreaded = true;
+    expect_threads();
     if (added) {
         *added = (struct open_session){open_sessions, handle};
         open_sessions = added;

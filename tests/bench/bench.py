@@ -94,6 +94,21 @@ def call_cost(bench):
                          0.2)
 
 
+def call_against_clock(bench):
+    """With the default counters, which are the hardware's where there are any."""
+    tool = HARDWARE if HARDWARE in bench.tools else OURS
+
+    def ratio():
+        clocks, bare, traced = (
+            bench.run(who, 1, bench.calls(pattern, 10**6))["ns"]
+            for who, pattern in ((BARE, "clocks"), (BARE, "null"), (tool, "null")))
+        return (traced - bare) / clocks, clocks
+
+    ratios, clocks = zip(*(ratio() for _ in range(11)))
+    show("Added time per call, over two readings of the clock", {OURS: statistics.median(ratios)},
+         "x", 1.5, f"{statistics.median(clocks):.1f} ns")
+
+
 def fortran_call_cost(bench):
     command = bench.calls("null", 10**6, "calls_f08")
     samples = bench.interleave(5, lambda tool: bench.run(tool, 1, command)["ns"], without=EZTRACE)
@@ -105,6 +120,12 @@ def latency(bench):
     command = bench.calls("pingpong", 400000)
     samples = bench.interleave(15, lambda tool: bench.run(tool, 2, command)["ns"])
     show_against_eztrace("Added latency, 8-byte ping-pong", samples, 0.25)
+
+
+def halo(bench):
+    command = bench.calls("halo", 100000)
+    samples = bench.interleave(15, lambda tool: bench.run(tool, 2, command)["ns"])
+    show_against_eztrace("Added time per halo of 2 Irecv, 2 Isend and Waitall", samples, 0.25)
 
 
 def hpcc(bench):
@@ -184,9 +205,10 @@ def definitions(bench):
                         ["-m", "os", "-d", file], ["-m", "os"], 50)
 
 
-FIGURES = (call_cost, fortran_call_cost, latency, hpcc, sizes, memory, empty_job, definitions,
-           html_page, job_database, *counting.FIGURES, *merging.FIGURES, *analysis.FIGURES,
-           *limits.FIGURES, *accesses.FIGURES, *sampler.FIGURES, *site_mode.FIGURES)
+FIGURES = (call_cost, call_against_clock, fortran_call_cost, latency, halo, hpcc, sizes, memory,
+           empty_job, definitions, html_page, job_database, *counting.FIGURES, *merging.FIGURES,
+           *analysis.FIGURES, *limits.FIGURES, *accesses.FIGURES, *sampler.FIGURES,
+           *site_mode.FIGURES)
 
 
 def main(*wanted):

@@ -18,7 +18,7 @@ def added(samples):
 def show(title, figures, unit, goal=None, bare=None):
     print(f"\n{title}" + (f" (bare: {bare})" if bare else ""))
     for tool, value in figures.items():
-        print(f"  {tool:30} {value:10.{1 if unit != 'x bare' else 2}f} {unit}")
+        print(f"  {tool:30} {value:10.{2 if unit[0] == 'x' else 1}f} {unit}")
     if goal is not None:
         print(f"  goal: at most {goal} {unit}: {'met' if figures[OURS] <= goal else 'MISSED'}")
     sys.stdout.flush()

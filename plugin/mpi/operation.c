@@ -1,0 +1,81 @@
+#include "mpi/operation.h"
+
+#include "record/accesses.h"
+
+uint64_t operations_numbered;
+
+/* A receive is counted at its end, which tells its channel. */
+SLOW_PATH uint64_t operation_leave_out(struct recorder *recorder, enum request_kind kind,
+                                       uint32_t comm)
+{
+    if (kind == REQUEST_COLLECTIVE)
+        sieve_count_collective(recorder, comm);
+    return sieve_request(recorder);
+}
+
+static bool is_access(const struct operation *operation)
+{
+    return operation->kind >= REQUEST_WINDOW;
+}
+
+/* `status` is NULL if the program has freed the request, and will never know what was moved. */
+static void end_access(struct recorder *recorder, const struct operation *operation,
+                       const MPI_Status *status, bool is_cancelled)
+{
+    struct file_detail end = {.action = is_cancelled ? FILE_REQUEST_CANCELLED : FILE_REQUEST_DONE,
+                              .file = operation->resource,
+                              .request = operation->number};
+
+    if (operation->kind == REQUEST_FILE) {
+        end.result = status ? bytes_in_status(status) : RESULT_UNKNOWN;
+        detail_file(recorder, &end);
+    } else if (status) {
+        detail_window(recorder, &(struct window_detail){.action = WINDOW_REQUEST_DONE,
+                                                        .window = operation->resource,
+                                                        .peer = PEER_ALL,
+                                                        .request = operation->number});
+    }
+}
+
+void operation_complete_other(struct recorder *recorder, const struct operation *operation,
+                              const MPI_Status *status)
+{
+    if (operation->kind == REQUEST_COLLECTIVE)
+        detail_collective(recorder, OP_COLLECTIVE_DONE, &operation->collective, operation->number);
+    else if (operation->kind == REQUEST_FORESEEN)
+        detail_message(recorder, OP_RECEIVE_DONE, operation->envelope, operation->number);
+    else if (is_access(operation))
+        end_access(recorder, operation, status, false);
+}
+
+void operation_cancel(struct thread *thread, const struct operation *operation,
+                      const MPI_Status *status)
+{
+    struct recorder *recorder = &thread->recorder;
+    const struct envelope *envelope = &operation->envelope;
+
+    if (is_access(operation)) {
+        end_access(recorder, operation, status, true);
+        return;
+    }
+
+    /* A send that was left out has been counted as a turn, which it has now not taken. */
+    if (operation->kind == REQUEST_SEND && operation->number == REQUEST_BEFORE)
+        sieve_count_message(recorder, CHANNEL_SEND, envelope->comm, envelope->peer, envelope->tag,
+                            REQUEST_AMONG);
+    detail_request(recorder, OP_CANCELLED, operation->number);
+}
+
+/* The program will never learn when a freed send is done, so the trace ends it here. What a freed
+ * receive gets cannot be known. */
+void operation_abandon(struct thread *thread, const struct operation *operation, bool cancelled)
+{
+    if (operation->kind == REQUEST_SEND)
+        detail_request(&thread->recorder, OP_SEND_DONE, operation->number);
+    else if (is_access(operation))
+        end_access(&thread->recorder, operation, NULL, false);
+    else if (cancelled)
+        detail_request(&thread->recorder, OP_CANCELLED, operation->number);
+    else if (operation->kind == REQUEST_RECEIVE || operation->kind == REQUEST_FORESEEN)
+        thread->recorder.thread->flags |= THREAD_LOST_MESSAGE;
+}

@@ -1,0 +1,96 @@
+/* What a request stands for, and the records of its start and its end. */
+#pragma once
+
+#include "mpi/bytes.h"
+#include "mpi/session.h"
+#include "record/details.h"
+
+enum request_kind {
+    REQUEST_OTHER, /* no record; it is kept because it may share its handle with those that have */
+    REQUEST_SEND,
+    REQUEST_RECEIVE,
+    REQUEST_FORESEEN, /* a receive whose envelope is taken from its arguments */
+    REQUEST_COLLECTIVE,
+    REQUEST_BYTES,  /* it has no record but that of its size, which is in `collective` */
+    REQUEST_WINDOW, /* the hooks of these two record the start themselves */
+    REQUEST_FILE,
+};
+
+struct operation {
+    enum request_kind kind;
+    uint64_t number; /* see request_is_traced */
+    MPI_Comm receives_on;
+    union {
+        struct envelope envelope; /* of a receive, only the communicator */
+        struct collective collective;
+        uint32_t resource; /* the window or file */
+    };
+};
+
+extern uint64_t operations_numbered __attribute__((visibility("hidden")));
+
+ALWAYS_INLINE uint64_t operation_new_number(void)
+{
+    return unlikely(session.multithreaded)
+               ? __atomic_add_fetch(&operations_numbered, 1, __ATOMIC_RELAXED)
+               : ++operations_numbered;
+}
+
+/* The rare parts of what follows. */
+uint64_t operation_leave_out(struct recorder *recorder, enum request_kind kind, uint32_t comm);
+void operation_complete_other(struct recorder *recorder, const struct operation *operation,
+                              const MPI_Status *status);
+
+/* Numbers the operation, and records its start. */
+ALWAYS_INLINE void operation_start(struct thread *thread, struct operation *operation)
+{
+    struct recorder *recorder = &thread->recorder;
+    enum request_kind kind = operation->kind;
+
+    if (kind == REQUEST_BYTES)
+        detail_bytes(recorder, operation->collective.sent, operation->collective.received);
+    if (kind == REQUEST_OTHER || kind == REQUEST_BYTES) {
+        operation->number = 0;
+        return;
+    }
+
+    bool collective = kind == REQUEST_COLLECTIVE;
+    uint32_t comm = collective ? operation->collective.comm : operation->envelope.comm;
+    uint64_t number = unlikely(comm == COMM_NONE)      ? 0
+                      : likely(recorder->emitting)     ? operation_new_number()
+                      : recorder->sieve.is_leaving_out ? operation_leave_out(recorder, kind, comm)
+                                                       : 0;
+
+    operation->number = number;
+    if (collective)
+        detail_count_bytes(recorder, operation->collective.sent, operation->collective.received);
+    if (kind == REQUEST_SEND)
+        detail_message(recorder, OP_SEND_POSTED, operation->envelope, number);
+    else
+        detail_request(recorder, collective ? OP_COLLECTIVE_POSTED : OP_RECEIVE_POSTED, number);
+}
+
+/* These three record its end. */
+
+ALWAYS_INLINE void operation_complete(struct thread *thread, const struct operation *operation,
+                                      const MPI_Status *status)
+{
+    struct recorder *recorder = &thread->recorder;
+
+    if (operation->kind == REQUEST_SEND) {
+        detail_request(recorder, OP_SEND_DONE, operation->number);
+    } else if (unlikely(operation->kind != REQUEST_RECEIVE)) {
+        operation_complete_other(recorder, operation, status);
+    } else if (likely(status->MPI_SOURCE >= 0)) {
+        struct envelope envelope = {operation->envelope.comm, (uint32_t)status->MPI_SOURCE,
+                                    (uint32_t)status->MPI_TAG, bytes_in_status(status)};
+
+        detail_message(recorder, OP_RECEIVE_DONE, envelope, operation->number);
+    }
+}
+
+void operation_cancel(struct thread *thread, const struct operation *operation,
+                      const MPI_Status *status);
+
+/* The program has freed the request while it was under way, perhaps after asking to cancel it. */
+void operation_abandon(struct thread *thread, const struct operation *operation, bool cancelled);

@@ -1,0 +1,84 @@
+/* The requests that are under way, by their handles. A handle alone will not do: it is reused, and
+ * MPI gives one handle to all the requests that are complete at once. So a request is also known
+ * by its `place`, the program's variable.
+ *
+ * Most requests end soon and in order. Unless threads share them, the newest therefore wait in a
+ * short queue, and reach the hash table only if they outstay it. */
+#pragma once
+
+#include "mpi/operation.h"
+
+enum handle_kind { REQUEST_HANDLE, MESSAGE_HANDLE };
+
+struct request {
+    uintptr_t handle;
+    const void *place;
+    bool persistent, active, cancelled;
+    struct operation operation;
+};
+
+enum { REQUEST_QUEUE_SIZE = 64 };
+
+/* Holds only active requests that are not persistent. One that has ended has no place. */
+struct request_queue {
+    struct request *first, *end;
+    struct request items[REQUEST_QUEUE_SIZE];
+};
+
+extern struct request_queue request_queue __attribute__((visibility("hidden")));
+
+/* Empties the queue into the table. */
+void request_queue_spill(void);
+
+/* Adds a request, and returns its operation for the caller to fill; NULL if the queue is not in
+ * use. */
+ALWAYS_INLINE struct operation *request_queue_add(const MPI_Request *place)
+{
+    if (unlikely(session.multithreaded))
+        return NULL;
+    if (unlikely(request_queue.end == request_queue.items + REQUEST_QUEUE_SIZE))
+        request_queue_spill();
+
+    struct request *added = request_queue.end++;
+
+    added->handle = (uintptr_t)*place;
+    added->place = place;
+    return &added->operation;
+}
+
+struct request *request_queue_search(uintptr_t handle, const void *place);
+
+/* Removes the request from the queue, and returns it; it lasts until the next is added. With NULL,
+ * ask the table. */
+ALWAYS_INLINE const struct request *request_queue_take(uintptr_t handle, const void *place)
+{
+    struct request_queue *queue = &request_queue;
+    struct request *found = queue->first;
+
+    if (found == queue->end || ((found->place != place || found->handle != handle) &&
+                                !(found = request_queue_search(handle, place))))
+        return NULL;
+    found->place = NULL;
+    while (!queue->first->place)
+        if (++queue->first == queue->end) {
+            queue->first = queue->end = queue->items;
+            break;
+        }
+    return found;
+}
+
+/* These see the queue's requests too. */
+
+/* Warns if memory runs out. */
+void request_table_add(enum handle_kind kind, const struct request *request);
+
+/* Copies the request out, and removes it unless it is persistent and `keep_persistent` is set.
+ * `known` is what request_table_serial gave before the call that ended it. */
+bool request_table_take(enum handle_kind kind, uintptr_t handle, const void *place, uint64_t known,
+                        bool keep_persistent, struct request *copy);
+
+/* Until it is completed, a request belongs to the thread that uses it. */
+struct request *request_table_find(const MPI_Request *place);
+
+/* How many have been added. */
+uint64_t request_table_serial(void);
