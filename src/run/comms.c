@@ -5,6 +5,7 @@
 struct identity {
     uint32_t parent, group, remote_group, tag;
     uint32_t earlier; /* how many with the same four fields came before */
+    uint32_t only_of; /* one more than the rank, if no other rank's can be known to be the same */
 };
 
 uint32_t run_comms_add_group(struct run_comms *comms, const rank_ranges *members)
@@ -50,10 +51,13 @@ uint32_t *run_comms_add(struct run_comms *comms, const struct rank_log *log)
     uint32_t *numbers = mem_array(log->comms.count, sizeof *numbers);
     struct intern kinds = {0};
     VECTOR(uint32_t) seen = {0};
+    bool lost_count = false;
 
     for (uint32_t local = 0; local < log->comms.count; local++) {
         const struct comm_info *comm = &log->comms.items[local];
 
+        /* After one that was lost, the others would be taken for their earlier twins. */
+        lost_count |= local > COMM_SELF && !comm->members.count && log->damaged;
         if (local <= COMM_SELF || !comm->members.count) {
             numbers[local] = local == COMM_SELF ? COMM_SELF : COMM_WORLD;
             continue;
@@ -72,6 +76,7 @@ uint32_t *run_comms_add(struct run_comms *comms, const struct rank_log *log)
 
         vector_extend(&seen, (size_t)kind + 1);
         identity.earlier = seen.items[kind]++;
+        identity.only_of = lost_count ? log->process.rank + 1 : 0;
         numbers[local] = add_comm(comms, &identity, comm->name);
     }
     vector_free(&seen);
