@@ -37,11 +37,13 @@ static bool decode(struct resource_info *resource, const struct rank_log *log, s
     return !in->failed && resource->peers;
 }
 
-static void count_earlier(resource_list *resources)
+static void count_earlier(resource_list *resources, bool is_damaged)
 {
     struct map counts = {0};
+    bool is_after_loss = false;
 
     vector_each (resource, resources) {
+        resource->is_after_loss = is_after_loss |= is_damaged && resource->kind == RESOURCE_LOST;
         resource->earlier = (uint32_t)(uintptr_t)map_get(&counts, resource->comm, resource->kind);
         map_set(&counts, resource->comm, resource->kind, map_number(resource->earlier + 1));
     }
@@ -68,7 +70,7 @@ void resources_load(resource_list *resources, const struct rank_log *log)
         resources->items[resource.number] = resource;
     }
     vector_free(&buffer);
-    count_earlier(resources);
+    count_earlier(resources, log->damaged);
 }
 
 void resources_free(resource_list *resources)

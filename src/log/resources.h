@@ -39,8 +39,9 @@ struct resource_info {
 
     /* Not in the log. All members make a communicator's windows in one order, and likewise its
      * files, so this count names one for all of them. */
-    uint32_t earlier; /* of its kind, on its communicator */
-    uint32_t peers;   /* the size of the communicator */
+    uint32_t earlier;   /* of its kind, on its communicator */
+    bool is_after_loss; /* so that count may be too low */
+    uint32_t peers;     /* the size of the communicator */
 };
 
 typedef VECTOR(struct resource_info) resource_list;

@@ -7,7 +7,7 @@ enum { MAPPING_WINDOWS, MAPPING_HANDLES, MAPPING_FILES, MAPPING_GROUPS };
 
 struct identity {
     uint32_t comm, earlier;
-    uint32_t owner; /* tells apart the ranks' MPI_COMM_SELF */
+    uint32_t owner; /* from 1 on, of one that no other rank is known to share */
 
     /* A handle either has a record that creates it or is there from the start. Where the ranks
      * differ in that, it takes two definitions. */
@@ -35,7 +35,9 @@ static uint32_t define(const struct addition *addition, struct resource_series *
     struct identity identity = {
         .comm = addition->comms[resource->comm],
         .earlier = resource->earlier,
-        .owner = resource->comm == COMM_SELF ? addition->log->process.rank : 0,
+        .owner = resource->comm == COMM_SELF || resource->is_after_loss
+                     ? addition->log->process.rank + 1
+                     : 0,
         .is_created = resource->kind == RESOURCE_FILE && is_created,
     };
     uint32_t number = intern_add(&series->identities, &identity, sizeof identity);
