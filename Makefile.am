@@ -122,6 +122,7 @@ libinside_la_SOURCES = \
     src/log/node_reader.c src/log/node_reader.h \
     src/log/node_writer.c src/log/node_writer.h \
     src/log/reader.c src/log/reader.h \
+    src/log/salvage.c src/log/salvage.h \
     src/log/resources.c src/log/resources.h \
     src/log/steps.c src/log/steps.h \
     src/log/weave.c src/log/weave.h \

@@ -5,6 +5,7 @@
 #include "log/bundle.h"
 #include "log/checksum.h"
 #include "log/names.h"
+#include "log/salvage.h"
 #include "log/window.h"
 
 /* How many communicators in a row may have been lost; it bounds what a damaged number can cost. */
@@ -261,6 +262,7 @@ static void settle_threads(struct loader *loader)
 
     vector_each (thread, &log->threads) {
         if (!thread->ledger.thread && loader->has_layout) {
+            salvage_ledger(log, thread);
             log->damaged = log->lost_totals = true;
         }
         if (thread->ledger.thread) {
