@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "definitions.h"
+#include "logs.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -26,6 +27,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     if (reader && strcmp(reader, "counts") == 0)
         fuzz_counts(data, size);
+    else if (reader && strcmp(reader, "report") == 0)
+        fuzz_report(data, size);
+    else if (reader && strcmp(reader, "merge") == 0)
+        fuzz_merge(data, size);
     else
         fuzz_definitions(reader, data, size);
     return 0;

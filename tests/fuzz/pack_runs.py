@@ -1,0 +1,40 @@
+"""pack_runs.py BUILD FOLDER: writes inputs for logs.c into the folder, one for each sample of a
+format and for each script in runs/."""
+import struct
+import subprocess
+import sys
+import tarfile
+import tempfile
+from pathlib import Path
+
+FUZZ = Path(__file__).resolve().parent
+
+
+def shrink_window(data):
+    """Most of one is empty."""
+    records_size, offset, size = struct.unpack_from("20xI2Q", data)
+    return data[:24] + struct.pack("Q", 64 + records_size) + data[32:64 + records_size] + \
+        data[offset:offset + size]
+
+
+def pack(raw):
+    files = sorted(raw.glob("rank-*"), key=lambda path: (path.name.split(".")[0], path.suffix))
+    return b"".join(shrink_window(path.read_bytes()) if path.suffix == ".window" else
+                    path.read_bytes()
+                    for path in [*files, *raw.glob("symbols"), *sorted(raw.glob("node-*"))])
+
+
+def main(build, folder):
+    with tempfile.TemporaryDirectory() as work:
+        for sample in (FUZZ.parent / "samples").glob("format-*.tar.gz"):
+            with tarfile.open(sample) as archive:
+                archive.extractall(Path(work, sample.name.split(".")[0]))
+        for script in FUZZ.glob("runs/*.script"):
+            subprocess.run([build / "tests/generate/generate", Path(work, script.stem), script],
+                           check=True)
+        for raw in Path(work).rglob("raw"):
+            (folder / "-".join(raw.parent.relative_to(work).parts)).write_bytes(pack(raw))
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))
