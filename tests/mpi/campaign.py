@@ -5,15 +5,18 @@ import sys
 import tempfile
 import traceback
 from collections import Counter
+from functools import cache
 from pathlib import Path
 
+import damage
 import kills
 import random_jobs
 from harness import PROGRAMS, execute
 
-SEEDS_PER_LAUNCH = 12
+SEEDS_PER_LAUNCH = 25
 
 
+@cache
 def compile_program(work, source, *flags):
     program = work / Path(source).stem
     execute("mpicc", "-O1", "-g", "-pthread", "-D_GNU_SOURCE", PROGRAMS / source, "-o", program,
@@ -37,6 +40,15 @@ def kill_trials(work, options):
         yield seed, kill, lambda folder: kills.try_kill(program, killer, folder, kill)
 
 
+def damage_trials(work, options):
+    program = compile_program(work, random_jobs.MAIN, *random_jobs.PARTS)
+    killer = compile_program(work, *kills.KILLER)
+    original = cache(lambda name: damage.make_original(name, program, killer, work / name))
+    for seed in range(options.seed, options.seed + options.damage):
+        harm = damage.Damage.draw(seed)
+        yield seed, harm, lambda folder: damage.try_damage(original(harm.original), folder, harm)
+
+
 def run_part(name, trials, work):
     """Prints its counts, and returns its failures. Their folders stay."""
     counts, failures = Counter(), 0
@@ -56,7 +68,8 @@ def run_part(name, trials, work):
 
 
 def main():
-    parts = {"programs": (program_trials, 240), "kills": (kill_trials, 21)}
+    parts = {"programs": (program_trials, 240), "kills": (kill_trials, 21),
+             "damage": (damage_trials, 300)}
     parser = argparse.ArgumentParser(description=__doc__)
     for name, (_, count) in parts.items():
         parser.add_argument(f"--{name}", type=int, metavar="N",

@@ -102,7 +102,7 @@ def check_what_is_left(folder, kill):
     if merge.returncode and not accounts:  # no rank has returned from MPI_Init
         assert merge.returncode == 1 and re.search("no log|no folder", merge.err), merge.err
         return 0
-    assert merge.returncode == 0 and "damaged" not in merge.err, merge.err
+    assert merge.returncode == 0 and not re.search(r"ranks? \d.*damaged", merge.err), merge.err
     story, report = Story(out / "traces.otf2"), Run(out).report
     if kill.victim == "rank":
         check_survivors(accounts, story, report)

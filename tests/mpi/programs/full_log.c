@@ -1,0 +1,15 @@
+/* After its calls no file can grow, so the log cannot take in the window. */
+#include <signal.h>
+#include <sys/resource.h>
+
+#include "common.h"
+
+int main(void)
+{
+    MPI_Init(NULL, NULL);
+    for (int i = 0; i < 1000; i++)
+        MPI_Barrier(MPI_COMM_SELF);
+    signal(SIGXFSZ, SIG_IGN);
+    CHECK(setrlimit(RLIMIT_FSIZE, &(struct rlimit){1, 1}) == 0);
+    return MPI_Finalize();
+}
