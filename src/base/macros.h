@@ -9,6 +9,18 @@
 /* Orders this thread's stores as seen by whoever reads its files after a kill. */
 #define compiler_barrier() __asm__ volatile("" ::: "memory")
 
-#define min_of(a, b) ((a) < (b) ? (a) : (b))
-#define max_of(a, b) ((a) > (b) ? (a) : (b))
+/* These evaluate each argument once. The number keeps nested uses from shadowing each other, and
+ * the comparison that never runs keeps the compiler's warning about mixed signs. */
+#define min_of(a, b) choose_numbered(a, <, b, __COUNTER__)
+#define max_of(a, b) choose_numbered(a, >, b, __COUNTER__)
+#define choose_numbered(a, beats, b, number) choose_between(a, beats, b, number)
+#define choose_between(a, beats, b, number)                                                        \
+    ({                                                                                             \
+        __typeof__((a) + (b)) one_##number = (a), other_##number = (b);                            \
+        if (0)                                                                                     \
+            (void)((a)beats(b));                                                                   \
+        one_##number beats other_##number ? one_##number : other_##number;                         \
+    })
+
+/* -1, 0 or 1. It evaluates its arguments twice. */
 #define compare_values(a, b) (((a) > (b)) - ((a) < (b)))

@@ -222,6 +222,16 @@ TEST(ranks_of_any_launcher_share_the_early_key)
     }
 }
 
+TEST(min_and_max_evaluate_each_argument_once)
+{
+    int rising = 1, falling = 9;
+
+    assert_int_equal(min_of(rising++, falling--), 1);
+    assert_int_equal(max_of(min_of(rising++, 5), falling--), 8);
+    assert_true(rising == 3 && falling == 7);
+    assert_near(max_of(rising, 3.5), 3.5, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -229,6 +239,7 @@ int main(void)
         cmocka_unit_test(control_characters_and_bad_bytes_become_harmless),
         cmocka_unit_test(only_a_near_name_is_suggested),
         cmocka_unit_test(numbers_are_whole_and_finite),
+        cmocka_unit_test(min_and_max_evaluate_each_argument_once),
         cmocka_unit_test(a_map_agrees_with_an_array),
         cmocka_unit_test(interned_keys_are_numbered_in_order),
         cmocka_unit_test(a_moved_installation_finds_its_parts),
