@@ -68,6 +68,21 @@ static inline const char *text_skip_space(const char *text)
     return text;
 }
 
+/* For parsers. Both move *at past white space; the second also past `wanted`, if that is next. */
+static inline char text_peek(const char **at)
+{
+    *at = text_skip_space(*at);
+    return **at;
+}
+
+static inline bool text_accept(const char **at, char wanted)
+{
+    if (text_peek(at) != wanted)
+        return false;
+    ++*at;
+    return true;
+}
+
 /* Cuts white space off the end, and returns the first character that is not white space. */
 char *text_trim(char *text);
 

@@ -60,23 +60,9 @@ const struct grammar native_grammar = {
 static int parse_choice(struct parser *parser);
 static int parse_operation(struct parser *parser, int binding);
 
-static char peek(struct parser *parser)
-{
-    parser->at = text_skip_space(parser->at);
-    return *parser->at;
-}
-
-static bool accept(struct parser *parser, char wanted)
-{
-    if (peek(parser) != wanted)
-        return false;
-    parser->at++;
-    return true;
-}
-
 static int expected(struct parser *parser, const char *what)
 {
-    if (!peek(parser))
+    if (!text_peek(&parser->at))
         return error_set(parser->error, "the formula ends where %s should follow", what);
     return error_set(parser->error, "expected %s before '%.24s'%s", what, parser->at,
                      parser->at[0] == ',' && text_is_digit(parser->at[1])
@@ -99,7 +85,7 @@ static size_t name_length(const char *text)
 
 static bool accept_word(struct parser *parser, const char *word)
 {
-    peek(parser);
+    text_peek(&parser->at);
     if (!text_starts_with(parser->at, word) || name_length(parser->at) != strlen(word))
         return false;
     parser->at += strlen(word);
@@ -163,12 +149,12 @@ static int parse_arguments(struct parser *parser, enum expr_op op)
 
     if (node >= 0 && expr_operand_count(op) == 1)
         node = add_node(parser, op, node, 0, 0);
-    else if (node >= 0 && peek(parser) != ',')
+    else if (node >= 0 && text_peek(&parser->at) != ',')
         return expected(parser, "',' and a second argument");
-    for (bool more = expr_operand_count(op) == 2; node >= 0 && more && accept(parser, ',');
-         more = takes_more)
+    for (bool more = expr_operand_count(op) == 2;
+         node >= 0 && more && text_accept(&parser->at, ','); more = takes_more)
         node = add_node(parser, op, node, parse_choice(parser), 0);
-    return node < 0 || accept(parser, ')') ? node : expected(parser, "')'");
+    return node < 0 || text_accept(&parser->at, ')') ? node : expected(parser, "')'");
 }
 
 static int parse_call(struct parser *parser, const char *name, size_t length)
@@ -203,11 +189,11 @@ static int add_number(struct parser *parser, double number)
 
 static int parse_native_name(struct parser *parser)
 {
-    if (accept(parser, '['))
+    if (text_accept(&parser->at, '['))
         return parse_enclosed_name(parser, ']', EXPR_NAME_EVENT);
-    if (accept(parser, '{'))
+    if (text_accept(&parser->at, '{'))
         return parse_enclosed_name(parser, '}', EXPR_NAME_VALUE);
-    if (accept(parser, '"'))
+    if (text_accept(&parser->at, '"'))
         return parse_enclosed_name(parser, '"', EXPR_NAME_ANY);
     if (accept_word(parser, "unknown"))
         return add_number(parser, NAN);
@@ -227,12 +213,12 @@ static int parse_operand(struct parser *parser)
     char *formula = NULL;
     double number;
 
-    if (accept(parser, '-'))
+    if (text_accept(&parser->at, '-'))
         return add_node(parser, EXPR_NEGATE, parse_operation(parser, grammar->sign_binding), 0, 0);
-    if (accept(parser, '(')) {
+    if (text_accept(&parser->at, '(')) {
         int inner = parse_choice(parser);
 
-        return inner < 0 || accept(parser, ')') ? inner : expected(parser, "')'");
+        return inner < 0 || text_accept(&parser->at, ')') ? inner : expected(parser, "')'");
     }
 
     int found = grammar->read_operand
@@ -250,7 +236,7 @@ static int parse_operand(struct parser *parser)
         return add_number(parser, number);
     }
     parser->at += length;
-    if (length && accept(parser, '('))
+    if (length && text_accept(&parser->at, '('))
         return parse_call(parser, start, length);
     parser->at = start;
     return grammar->read_operand ? expected(parser, "an operand") : parse_native_name(parser);
@@ -272,7 +258,7 @@ static size_t match_spelling(const char *text, const char *spelling)
 
 static const struct infix *accept_infix(struct parser *parser, int binding)
 {
-    char next = peek(parser);
+    char next = text_peek(&parser->at);
 
     if (!next || next == ')' || next == ',')
         return NULL;
@@ -349,7 +335,7 @@ int expr_parse_as(struct expr *expr, const struct grammar *grammar, void *contex
 
     int root = parse_choice(&parser);
 
-    if (root >= 0 && peek(&parser))
+    if (root >= 0 && text_peek(&parser.at))
         root = expected(&parser, "an operator");
     if (root < 0)
         expr_free(expr);

@@ -42,23 +42,9 @@ struct parser {
     struct error *error;
 };
 
-static char peek(struct parser *parser)
-{
-    parser->at = text_skip_space(parser->at);
-    return *parser->at;
-}
-
-static bool accept(struct parser *parser, char wanted)
-{
-    if (peek(parser) != wanted)
-        return false;
-    parser->at++;
-    return true;
-}
-
 static int expect(struct parser *parser, char wanted)
 {
-    return accept(parser, wanted)
+    return text_accept(&parser->at, wanted)
                ? 0
                : error_set(parser->error, "expected '%c' before '%.24s'", wanted, parser->at);
 }
@@ -67,7 +53,7 @@ static struct word read_word(struct parser *parser)
 {
     struct word word = {0};
 
-    peek(parser);
+    text_peek(&parser->at);
     for (size_t i = 0;
          i + 1 < sizeof word.text && (text_is_letter(*parser->at) || text_is_digit(*parser->at));
          i++)
@@ -91,9 +77,9 @@ static int read_target(struct parser *parser, const char *owner, struct target *
 {
     uint64_t high, low;
 
-    if (!accept(parser, '['))
+    if (!text_accept(&parser->at, '['))
         return find_field(parser, read_word(parser).text, target);
-    if (!number_parse_unsigned(read_word(parser).text, &high) || !accept(parser, ':') ||
+    if (!number_parse_unsigned(read_word(parser).text, &high) || !text_accept(&parser->at, ':') ||
         !number_parse_unsigned(read_word(parser).text, &low) || low > high || high > 63)
         return error_set(parser->error, "expected bits such as [12:0] after '%s'", owner);
     for (size_t field = 0; field < REGISTERS; field++) {
@@ -139,7 +125,7 @@ static int read_parallel(struct parser *parser, const char *owner)
     do {
         if (read_target(parser, owner, &targets[count++]) != 0)
             return -1;
-    } while (count < COUNT_OF(targets) && accept(parser, ','));
+    } while (count < COUNT_OF(targets) && text_accept(&parser->at, ','));
     if (expect(parser, '}') != 0 || expect(parser, '=') != 0 || expect(parser, '{') != 0)
         return -1;
     for (size_t i = 0; i < count; i++)
@@ -151,15 +137,15 @@ static int read_parallel(struct parser *parser, const char *owner)
 static int read_setting(struct parser *parser)
 {
     const struct word owner = read_word(parser);
-    bool dotted = accept(parser, '.');
+    bool dotted = text_accept(&parser->at, '.');
     struct target target = {0};
 
-    if (accept(parser, '{'))
+    if (text_accept(&parser->at, '{'))
         return read_parallel(parser, owner.text);
-    if ((dotted || peek(parser) == '[' ? read_target(parser, owner.text, &target)
-                                       : find_field(parser, owner.text, &target)) != 0)
+    if ((dotted || text_peek(&parser->at) == '[' ? read_target(parser, owner.text, &target)
+                                                 : find_field(parser, owner.text, &target)) != 0)
         return -1;
-    if (accept(parser, '='))
+    if (text_accept(&parser->at, '='))
         return read_value(parser, &target);
     set(parser, &target, 1);
     return 0;
@@ -170,7 +156,7 @@ static int read_list(struct parser *parser)
     do {
         if (read_setting(parser) != 0)
             return -1;
-    } while (accept(parser, ','));
+    } while (text_accept(&parser->at, ','));
     return expect(parser, '}');
 }
 
@@ -178,7 +164,7 @@ int ucevent_qualifiers_read(struct ucevent_qualifiers *qualifiers, const char **
                             struct error *error)
 {
     struct parser parser = {*at, instance, qualifiers, error};
-    int result = accept(&parser, '{') ? read_list(&parser) : read_setting(&parser);
+    int result = text_accept(&parser.at, '{') ? read_list(&parser) : read_setting(&parser);
 
     *at = parser.at;
     return result;
