@@ -105,15 +105,6 @@ static uint64_t to_ticks(struct counters *counters, double ns)
     return (uint64_t)ceil(ns * counters->ticks_per_ns);
 }
 
-static void refine_tick_rate(struct counters *counters, uint64_t ticks, uint64_t steady_ns)
-{
-    struct clock_anchor now = {.ticks = ticks, .steady_ns = steady_ns};
-    double rate = clock_ticks_per_second(&counters->opened, &now);
-
-    if (rate > 0)
-        counters->ticks_per_ns = rate / 1e9;
-}
-
 /* The two clocks are read a system call apart, so their difference jitters. It is handed out only
  * where there was a switch to explain it. */
 static uint64_t take_off_cpu(struct counters *counters, const struct snapshot *now,
@@ -125,7 +116,8 @@ static uint64_t take_off_cpu(struct counters *counters, const struct snapshot *n
     counters->off_cpu_ns = total_ns;
     if (more_ns <= 0 || now->usage.switches == counters->usage.switches)
         return 0;
-    refine_tick_rate(counters, now->ticks, now->steady_ns);
+    counters->ticks_per_ns =
+        clock_ticks_per_ns(&counters->since, &(struct clock_anchor){now->ticks, now->steady_ns, 0});
 
     uint64_t ticks = to_ticks(counters, (double)more_ns);
 
@@ -189,8 +181,9 @@ bool counters_faulted(const struct counters *counters)
 }
 
 void counters_open(struct counters *counters, const struct plan *plan, enum clock_kind clock,
-                   struct allowance *allowance)
+                   const struct clock_anchor *since, struct allowance *allowance)
 {
+    struct clock_anchor now = clock_anchor_now(clock);
     struct snapshot first = {0};
 
     *counters = (struct counters){
@@ -198,8 +191,8 @@ void counters_open(struct counters *counters, const struct plan *plan, enum cloc
         .plan = plan,
         .allowance = allowance,
         .clock = clock,
-        .opened = clock_anchor_now(clock),
-        .ticks_per_ns = 1,
+        .since = *since,
+        .ticks_per_ns = clock_ticks_per_ns(since, &now),
     };
     if (plan->quiet.count)
         open_sentinel(counters);

@@ -19,8 +19,8 @@ struct counters {
     struct group quiet;
     struct group_reading last;
 
-    struct clock_anchor opened;
-    double ticks_per_ns;
+    struct clock_anchor since;
+    double ticks_per_ns; /* measured from then; better with time */
     struct thread_usage usage;
     int64_t off_cpu_ns;     /* steady time less CPU time, as far as it has been handed out */
     uint64_t off_cpu_ticks; /* all that has been handed out */
@@ -29,9 +29,10 @@ struct counters {
     int failure;            /* the errno behind that, negative */
 };
 
-/* Starts counting on the calling thread. The plan must outlive the counters. */
+/* Starts counting on the calling thread. The plan must outlive the counters. `since` is an earlier
+ * anchor, for the rate of the ticks. */
 void counters_open(struct counters *counters, const struct plan *plan, enum clock_kind clock,
-                   struct allowance *allowance);
+                   const struct clock_anchor *since, struct allowance *allowance);
 void counters_close(struct counters *counters);
 void counters_close_in_child(struct counters *counters);
 

@@ -14,9 +14,7 @@ enum { ASK_EVERY_NS = 2000000 };
 
 static void measure_rate(struct crew *crew, const struct clock_anchor *now)
 {
-    double rate = clock_ticks_per_second(&crew->opened, now);
-
-    crew->ticks_per_ns = rate > 0 ? rate / 1e9 : 1;
+    crew->ticks_per_ns = clock_ticks_per_ns(&crew->opened, now);
     crew->ask_ticks = (uint64_t)(ASK_EVERY_NS * crew->ticks_per_ns);
 }
 

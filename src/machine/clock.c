@@ -74,3 +74,10 @@ double clock_ticks_per_second(const struct clock_anchor *first, const struct clo
     return (double)(last->ticks - first->ticks) / (double)(last->steady_ns - first->steady_ns) *
            1e9;
 }
+
+double clock_ticks_per_ns(const struct clock_anchor *first, const struct clock_anchor *last)
+{
+    double rate = clock_ticks_per_second(first, last);
+
+    return rate > 0 ? rate / 1e9 : 1;
+}

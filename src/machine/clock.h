@@ -26,6 +26,9 @@ void clock_sleep_ns(uint64_t duration_ns);
 /* Returns 0 if the anchors are at the same time. */
 double clock_ticks_per_second(const struct clock_anchor *first, const struct clock_anchor *last);
 
+/* The same for a nanosecond, and 1 in that case, so that it can be divided by. */
+double clock_ticks_per_ns(const struct clock_anchor *first, const struct clock_anchor *last);
+
 ALWAYS_INLINE uint64_t clock_ticks(enum clock_kind kind)
 {
     return likely(kind == CLOCK_KIND_PROCESSOR) ? arch_ticks() : clock_steady_ns();

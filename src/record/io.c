@@ -58,26 +58,23 @@ static bool take_figures(struct io_watch *watch, uint64_t now, struct io_figures
     return true;
 }
 
-void io_watch_open(struct io_watch *watch, const struct counters *counters,
-                   const struct clock_anchor *since)
+void io_watch_open(struct io_watch *watch, const struct counters *counters, bool is_wanted)
 {
-    struct clock_anchor now = clock_anchor_now(counters->clock);
-    double rate = since && since->steady_ns ? clock_ticks_per_second(since, &now) / 1e9 : 0;
     int saved_errno = errno;
 
     *watch = (struct io_watch){.long_ticks = UINT64_MAX,
                                .deadline = UINT64_MAX,
                                .bytes_file = -1,
                                .scheduler_file = -1,
-                               .ticks_per_ns = rate,
+                               .ticks_per_ns = counters->ticks_per_ns,
                                .switches_then = UINT64_MAX};
-    if (rate <= 0 || !allowance_take(counters->allowance, FILES))
+    if (!is_wanted || !allowance_take(counters->allowance, FILES))
         return;
     watch->counters = counters;
     watch->bytes_file = open_file("/proc/thread-self/io");
     watch->scheduler_file = open_file("/proc/thread-self/schedstat");
-    watch->long_ticks = (uint64_t)(IO_LONG_GAP_NS * rate);
-    if (!take_figures(watch, now.ticks, &watch->last))
+    watch->long_ticks = (uint64_t)(IO_LONG_GAP_NS * watch->ticks_per_ns);
+    if (!take_figures(watch, clock_ticks(counters->clock), &watch->last))
         io_watch_close(watch);
     errno = saved_errno;
 }

@@ -28,10 +28,8 @@ struct io_watch {
     uint64_t memory_deadline;
 };
 
-/* For the calling thread. `since` gives the rate of the ticks; with NULL, nothing is watched. All
- * of these keep errno. */
-void io_watch_open(struct io_watch *watch, const struct counters *counters,
-                   const struct clock_anchor *since);
+/* For the calling thread. One that is not wanted watches nothing. All of these keep errno. */
+void io_watch_open(struct io_watch *watch, const struct counters *counters, bool is_wanted);
 void io_watch_keep_memory(struct io_watch *watch, struct window *window);
 
 /* At the start of a gap that may be long. */

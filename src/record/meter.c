@@ -208,8 +208,7 @@ static uint64_t cost_of_a_reading(struct meter *meter)
     return least;
 }
 
-bool meter_open(struct meter *meter, const struct counters *counters, double share,
-                const struct clock_anchor *since)
+bool meter_open(struct meter *meter, const struct counters *counters, double share)
 {
     const struct plan *plan = counters->plan;
 
@@ -219,16 +218,14 @@ bool meter_open(struct meter *meter, const struct counters *counters, double sha
     if (!meter->has_groups)
         return true;
 
-    struct clock_anchor now = clock_anchor_now(counters->clock);
-    double rate = clock_ticks_per_second(since, &now);
+    uint64_t now = clock_ticks(counters->clock);
 
-    meter->ticks_per_ns = rate > 0 ? rate / 1e9 : 1;
-    meter->read_at = now.ticks;
+    meter->ticks_per_ns = counters->ticks_per_ns;
+    meter->read_at = now;
     slot_facts_open(&meter->facts, plan);
     if (!bank_open(&meter->bank, plan, 0, counters->allowance))
         return false;
-    budget_open(&meter->budget, share, meter->ticks_per_ns * 1e9, cost_of_a_reading(meter),
-                now.ticks);
+    budget_open(&meter->budget, share, meter->ticks_per_ns * 1e9, cost_of_a_reading(meter), now);
     return true;
 }
 

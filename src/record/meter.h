@@ -33,10 +33,9 @@ struct meter {
     struct hands hands;
 };
 
-/* Opens the groups. The meter must be zeroed, and must not move. `share` is the budget, and `since`
- * gives the rate of the ticks. False if memory ran out. */
-bool meter_open(struct meter *meter, const struct counters *counters, double share,
-                const struct clock_anchor *since);
+/* Opens the groups. The meter must be zeroed, and must not move. `share` is the budget. False if
+ * memory ran out. */
+bool meter_open(struct meter *meter, const struct counters *counters, double share);
 
 /* Before the first boundary. */
 void meter_attach(struct meter *meter, struct window *window, uint32_t slot_count);

@@ -44,16 +44,15 @@ bool recorder_open(struct recorder *recorder, struct process *process)
     for (unsigned i = 0; i < process->plan.quiet.count; i++)
         recorder->software_slots =
             max_of(recorder->software_slots, process->plan.quiet.slots[i] + 1);
-    counters_open(&recorder->counters, &process->plan, process->info.clock, &process->allowance);
-    if (!meter_open(&recorder->meter, &recorder->counters, process->settings.budget,
-                    &process->first_anchor)) {
+    counters_open(&recorder->counters, &process->plan, process->info.clock, &process->first_anchor,
+                  &process->allowance);
+    if (!meter_open(&recorder->meter, &recorder->counters, process->settings.budget)) {
         counters_close(&recorder->counters);
         return false;
     }
 
     /* A job's record has no place for those figures, and every job would pay for them. */
-    io_watch_open(&recorder->io, &recorder->counters,
-                  process->site.is_in_spool ? NULL : &process->first_anchor);
+    io_watch_open(&recorder->io, &recorder->counters, !process->site.is_in_spool);
     recorder->last = recorder_now(recorder, 0);
     meter_restart(&recorder->meter, recorder->last);
     return true;

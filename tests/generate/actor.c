@@ -33,10 +33,18 @@ int __wrap_clock_gettime(clockid_t clock, struct timespec *now)
 }
 
 void __wrap_counters_open(struct counters *counters, const struct plan *plan, enum clock_kind clock,
-                          struct allowance *allowance)
+                          const struct clock_anchor *since, struct allowance *allowance)
 {
-    *counters =
-        (struct counters){.page = &page, .plan = plan, .allowance = allowance, .clock = clock};
+    /* So that the recorder does not watch the generator's own I/O. */
+    static struct allowance no_files = {.is_limited = true};
+
+    (void)allowance;
+    *counters = (struct counters){.page = &page,
+                                  .plan = plan,
+                                  .allowance = &no_files,
+                                  .clock = clock,
+                                  .since = *since,
+                                  .ticks_per_ns = 1};
 }
 
 uint64_t __wrap_counters_read(struct counters *counters, uint64_t head, uint64_t since,

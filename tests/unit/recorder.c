@@ -240,6 +240,23 @@ TEST(numbers_survive_their_encodings)
     }
 }
 
+/* The allowance for unwinding is reckoned with it, whether or not the thread has left its CPU. */
+TEST(the_rate_of_the_ticks_is_known_from_the_start)
+{
+    struct clock_anchor since = clock_anchor_now(CLOCK_KIND_PROCESSOR);
+    struct counters counters;
+
+    clock_sleep_ns(10000000);
+    counters_open(&counters, &process.plan, CLOCK_KIND_PROCESSOR, &since, &process.allowance);
+
+    struct clock_anchor now = clock_anchor_now(CLOCK_KIND_PROCESSOR);
+
+    assert_near(counters.ticks_per_ns,
+                (double)(now.ticks - since.ticks) / (double)(now.steady_ns - since.steady_ns),
+                0.02);
+    counters_close(&counters);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -247,6 +264,7 @@ int main(void)
         cmocka_unit_test_setup_teardown(each_gap_is_charged_to_its_own_edge, start, stop),
         cmocka_unit_test_setup_teardown(a_call_that_never_returned_is_left_out, start, stop),
         cmocka_unit_test_setup_teardown(damaged_files_never_crash_a_merge, start, stop),
+        cmocka_unit_test_setup_teardown(the_rate_of_the_ticks_is_known_from_the_start, start, stop),
         cmocka_unit_test(numbers_survive_their_encodings),
     };
 
