@@ -48,7 +48,6 @@ void file_io_build(struct file_io *io, const struct summary *summary)
 
         if (region->kind != REGION_MPI || !text_starts_with(region->name, prefix))
             continue;
-        io->is_used = true;
         if (!moves_data(region->name + strlen(prefix))) {
             io->other_calls += region->total.calls;
             io->other_seconds += region->total.seconds;

@@ -13,7 +13,6 @@ struct io_volume {
 };
 
 struct file_io {
-    bool is_used;
     struct io_volume read, written;
     uint64_t other_calls; /* opening, closing, syncing, setting views */
     double other_seconds;

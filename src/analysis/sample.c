@@ -9,7 +9,8 @@ static int compare_doubles(const void *a, const void *b)
     return compare_values(*(const double *)a, *(const double *)b);
 }
 
-double sample_median(sample *values)
+/* Sorts the sample. NaN if it is empty. */
+static double sample_median(sample *values)
 {
     if (!values->count)
         return NAN;

@@ -7,9 +7,6 @@
 
 typedef VECTOR(double) sample;
 
-/* Sorts the sample. NaN if it is empty. */
-double sample_median(sample *values);
-
 struct usual {
     double median;
     double deviation; /* for a normal distribution, its standard deviation */

@@ -171,8 +171,10 @@ static bool is_of_node(const struct event_code *code)
     return code->node_pmu || code->node_source;
 }
 
-enum event_status plan_encode(const struct plan_options *options, const char *name,
-                              struct event_code *code, struct error *error)
+/* Encodes an event of a sheet, whose name may be one of the catalog's. For an event of the node
+ * that is not ruled out by its definition, the status is EVENT_ENCODED too. */
+static enum event_status plan_encode(const struct plan_options *options, const char *name,
+                                     struct event_code *code, struct error *error)
 {
     const struct definition *alias = catalog_find(options->catalog, DEFINITION_EVENT, name);
     const char *spelling = alias ? alias->text : name;

@@ -36,11 +36,6 @@ struct plan_options {
     size_t most_descriptors;
 };
 
-/* Encodes an event of a sheet, whose name may be one of the catalog's. For an event of the node
- * that is not ruled out by its definition, the status is EVENT_ENCODED too. */
-enum event_status plan_encode(const struct plan_options *options, const char *name,
-                              struct event_code *code, struct error *error);
-
 /* Tries each of the sheet's events on its own, and gives a reason to those that do not count. */
 void plan_check(struct sheet *sheet, const struct plan_options *options);
 

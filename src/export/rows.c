@@ -235,7 +235,7 @@ void rows_sort(row_list *rows, const struct summary *summary, const struct selec
     vector_sort(rows, compare_keys);
 }
 
-void row_free(struct row *row)
+static void row_free(struct row *row)
 {
     tally_free(&row->total);
     tally_free(&row->measured);

@@ -46,5 +46,4 @@ struct row row_of_region(const struct answers *answers, const struct region *fun
 /* Without a key to sort by, places stay in their order; `will_cut` puts the busiest first. */
 void rows_sort(row_list *rows, const struct summary *summary, const struct selection *selection,
                bool will_cut);
-void row_free(struct row *row);
 void rows_free(row_list *rows);

@@ -222,7 +222,9 @@ static void halve(json_t *array)
         json_array_remove(array, left - 1);
 }
 
-char *record_text(const struct answers *answers, const struct step_facts *facts)
+/* The record's text, from malloc; at most RECORD_MAX_SIZE bytes. Its start and end are those in the
+ * logs, since a batch step may hold several runs. Without a job, it takes the logs' name for it. */
+static char *record_text(const struct answers *answers, const struct step_facts *facts)
 {
     const struct summary *summary = answers->summary;
     json_t *record = describe_step(summary, *facts);

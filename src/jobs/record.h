@@ -15,14 +15,9 @@ enum {
     RECORD_MAX_NODES = 2048,
 };
 
-/* For both, answers_open with ANALYSIS_TOTALS is enough. */
-
-/* The record's text, from malloc; at most RECORD_MAX_SIZE bytes. Its start and end are those in the
- * logs, since a batch step may hold several runs. Without a job, it takes the logs' name for it. */
-char *record_text(const struct answers *answers, const struct step_facts *facts);
-
 /* Adds the record to the spool. Call it as the job's user: the file's owner is the record's. It may
- * be repeated, as after a late rank; of a run's records, `ingest` keeps the fullest. */
+ * be repeated, as after a late rank; of a run's records, `ingest` keeps the fullest. answers_open
+ * with ANALYSIS_TOTALS is enough. */
 int record_write(const char *spool, const struct answers *answers, const struct step_facts *facts,
                  struct error *error);
 
