@@ -4,7 +4,8 @@ import shutil
 import statistics
 import subprocess
 
-from merging import COMMAND, forget_clocks, generate, show
+from common import COMMAND
+from merging import forget_clocks, generate, show
 
 CALLS_PER_ITERATION = 6
 

@@ -6,7 +6,6 @@ The tools take turns, and each figure is a median, so the ratios hold on a noisy
 goal is printed as such; it is no failure.
 """
 import json
-import os
 import shutil
 import statistics
 import subprocess
@@ -22,16 +21,12 @@ import limits
 import merging
 import sampler
 import site_mode
-from common import (BARE, COMMAND, EZTRACE, HARDWARE, HERE, OURS, added, show,
+from common import (BARE, COMMAND, ENVIRONMENT, EZTRACE, HARDWARE, HERE, LIBRARY, OURS, added, show,
                     show_against_eztrace)
 from jobs import job_database
 from page import html_page
 
-LIBRARY = Path(os.environ["RANKTRACE_TEST_LIBDIR"]) / "libranktrace.so"
 HPCC_INPUT = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt")
-ENVIRONMENT = dict(
-    os.environ, OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1",
-    OMPI_MCA_pml="ob1", OMPI_MCA_btl="self,vader", OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 
 
 class Bench:

@@ -1,12 +1,28 @@
-"""What the benchmark's modules share: the installation, the tools' names, and the printing."""
+"""What the benchmark's modules share: the installation, the tools, logs, and the printing."""
 import os
+import shutil
 import statistics
+import subprocess
 import sys
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 COMMAND = Path(os.environ["RANKTRACE_TEST_BINDIR"]) / "ranktrace"
+LIBRARY = Path(os.environ["RANKTRACE_TEST_LIBDIR"]) / "libranktrace.so"
+BUILD = next(folder for folder in COMMAND.parents if folder.name == "stage").parent
+ENVIRONMENT = dict(
+    os.environ, OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1",
+    OMPI_MCA_pml="ob1", OMPI_MCA_btl="self,vader", OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 BARE, OURS, HARDWARE, EZTRACE = "bare", "ranktrace", "ranktrace, hardware counters", "EZTrace"
+
+
+def generate_halo(bench, name, ranks, hosts, iterations, before=""):
+    """Logs of the generator's halo pattern, which has six calls in each iteration."""
+    folder, script = bench.work / name, bench.work / "script"
+    shutil.rmtree(folder, ignore_errors=True)
+    script.write_text(f"ranks {ranks}\n{before}\nhalo hosts={hosts} iterations={iterations}")
+    subprocess.run([BUILD / "tests/generate/generate", folder, script], check=True)
+    return folder
 
 
 def added(samples):

@@ -8,12 +8,12 @@ import sys
 import time
 from pathlib import Path
 
-sys.path.append(str(Path(__file__).resolve().parent.parent / "mpi"))
+from common import BUILD, COMMAND, HERE
+
+sys.path.append(str(HERE.parent / "mpi"))
 
 from spools import Spool, fill  # noqa: E402
 
-COMMAND = Path(os.environ["RANKTRACE_TEST_BINDIR"]) / "ranktrace"
-BUILD = next(folder for folder in COMMAND.parents if folder.name == "stage").parent
 MELT = Path("/usr/share/lammps/examples/melt/in.melt")
 JOBS = 100000
 

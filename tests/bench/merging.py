@@ -1,26 +1,19 @@
 """The merge's figures, on logs of the generator's halo pattern: six calls in each iteration."""
-import os
 import re
 import resource
 import shutil
 import statistics
 import subprocess
 import time
-from pathlib import Path
 
-HERE = Path(__file__).resolve().parent
-COMMAND = Path(os.environ["RANKTRACE_TEST_BINDIR"]) / "ranktrace"
-BUILD = next(folder for folder in COMMAND.parents if folder.name == "stage").parent
+from common import BUILD, COMMAND, HERE, generate_halo
+
 RANKS, ITERATIONS = 8, 100000
 COUNTS = "event instructions\nevent cycles\nmetric ipc instructions/cycles"
 
 
 def generate(bench, name, ranks=RANKS, hosts=1, iterations=ITERATIONS, before=""):
-    folder, script = bench.work / name, bench.work / "script"
-    shutil.rmtree(folder, ignore_errors=True)
-    script.write_text(f"ranks {ranks}\n{before}\nhalo hosts={hosts} iterations={iterations}")
-    subprocess.run([BUILD / "tests/generate/generate", folder, script], check=True)
-    return folder
+    return generate_halo(bench, name, ranks, hosts, iterations, before)
 
 
 def measure(bench, *command, **how):

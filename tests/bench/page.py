@@ -3,21 +3,18 @@ import os
 import shutil
 import subprocess
 import time
-from pathlib import Path
 
-COMMAND = Path(os.environ["RANKTRACE_TEST_BINDIR"]) / "ranktrace"
-GENERATOR = next(folder for folder in COMMAND.parents
-                 if folder.name == "stage").parent / "tests/generate/generate"
+from common import COMMAND, generate_halo
+
 COUNTERS = "".join(f"event e{2 * i}\nevent e{2 * i + 1}\nmetric m{i} e{2 * i}/e{2 * i + 1}\n"
                    for i in range(4))
 
 
-def measure(work, ranks, calls):
+def measure(bench, ranks, calls):
     """Returns the page's and the process's megabytes, and the seconds."""
-    folder, script, page = work / "page", work / "page.script", work / "page.html"
-    script.write_text(f"ranks {ranks}\n{COUNTERS}"
-                      f"halo hosts={(ranks + 127) // 128} iterations={calls // ranks // 6 + 1}\n")
-    subprocess.run([GENERATOR, folder, script], check=True)
+    folder = generate_halo(bench, "page", ranks, (ranks + 127) // 128, calls // ranks // 6 + 1,
+                           COUNTERS)
+    page = bench.work / "page.html"
     began = time.perf_counter()
     report = subprocess.Popen([COMMAND, "report", "--format", "html", "-o", page, folder])
     _, status, usage = os.wait4(report.pid, 0)
@@ -32,7 +29,7 @@ def html_page(bench):
     print(f"\nThe HTML report\n  {'ranks':>6} {'calls':>6} {'page':>9} {'memory':>9} {'time':>8}")
     largest = 0
     for ranks, millions in (2, 10), (2, 30), (256, 10), (4096, 10):
-        size, memory, seconds = measure(bench.work, ranks, millions * 10**6)
+        size, memory, seconds = measure(bench, ranks, millions * 10**6)
         print(f"  {ranks:6} {millions:5}M {size:6.1f} MB {memory:6.0f} MB {seconds:6.1f} s",
               flush=True)
         largest = max(largest, size)

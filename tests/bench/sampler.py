@@ -5,10 +5,8 @@ import shutil
 import statistics
 import subprocess
 
-from common import COMMAND, HERE
+from common import COMMAND, ENVIRONMENT, HERE
 
-ENVIRONMENT = dict(os.environ, OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1",
-                   OMPI_MCA_pml="ob1", OMPI_MCA_btl="self,vader")
 SECONDS = 5
 
 # Not read(): logs are read with pread, and stopping at it makes each MPI call read the counters.

@@ -7,13 +7,10 @@ import signal
 import statistics
 import subprocess
 import time
-from pathlib import Path
 
-from common import COMMAND
+from common import COMMAND, ENVIRONMENT, LIBRARY
 
-LIBRARY = Path(os.environ["RANKTRACE_TEST_LIBDIR"]) / "libranktrace.so"
-MPIRUN = ["mpirun", "--allow-run-as-root", "--mca", "pml", "ob1", "--mca", "btl", "self,vader",
-          "--stdin", "none", "-n", "2"]
+MPIRUN = ["mpirun", "--stdin", "none", "-n", "2"]
 LAUNCHES, TURNS = 12, 40
 STUDENT_95 = 2.201  # for LAUNCHES - 1 degrees of freedom
 
@@ -62,7 +59,7 @@ class Lammps:
         os.mkfifo(folder / "go")
         self.job = subprocess.Popen(
             [*MPIRUN, "sh", "-c", "echo $$ >> pids; exec lmp -in in -screen none"], cwd=folder,
-            env=dict(os.environ, OMP_NUM_THREADS="1", **variables))
+            env=dict(ENVIRONMENT, **variables))
         self.pause()
 
     def signal(self, number):
@@ -119,7 +116,7 @@ def site_lammps(bench):
 
 def added_ms(command, variables, pairs):
     def seconds(extra):
-        environment = dict(os.environ, **extra)
+        environment = dict(ENVIRONMENT, **extra)
         began = time.perf_counter()
         os.waitpid(os.posix_spawnp(command[0], command, environment), 0)
         return time.perf_counter() - began
