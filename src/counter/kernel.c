@@ -5,11 +5,11 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "base/thread_sum.h"
 #include "machine/arch.h"
+#include "machine/clock.h"
 
 static long result_or_errno(long result)
 {
@@ -81,10 +81,7 @@ static struct thread_usage usage(void)
 
 static uint64_t cpu_time_ns(void)
 {
-    struct timespec now = {0};
-
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+    return clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
 }
 
 const struct kernel real_kernel = {

@@ -3,10 +3,10 @@
 #include <errno.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "counter/sentinel.h"
+#include "machine/clock.h"
 
 #define RECORD_SIZE sizeof(struct perf_event_header)
 
@@ -62,10 +62,8 @@ static int map_ring(const struct group *group, const volatile void *where)
 static uint64_t cpu_time_ns(pid_t thread)
 {
     const unsigned of_a_thread = 4, by_the_scheduler = 2;
-    struct timespec now = {0};
 
-    clock_gettime((clockid_t)(~(unsigned)thread << 3 | of_a_thread | by_the_scheduler), &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+    return clock_read_ns((clockid_t)(~(unsigned)thread << 3 | of_a_thread | by_the_scheduler));
 }
 
 static int open_switches(struct worker *worker, const struct plan *plan)

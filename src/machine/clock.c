@@ -3,13 +3,12 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #include "base/file.h"
 
-static uint64_t read_ns(clockid_t clock)
+uint64_t clock_read_ns(clockid_t clock)
 {
-    struct timespec now;
+    struct timespec now = {0};
 
     clock_gettime(clock, &now);
     return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
@@ -17,12 +16,12 @@ static uint64_t read_ns(clockid_t clock)
 
 uint64_t clock_steady_ns(void)
 {
-    return read_ns(CLOCK_MONOTONIC_RAW);
+    return clock_read_ns(CLOCK_MONOTONIC_RAW);
 }
 
 void clock_sleep_ns(uint64_t duration_ns)
 {
-    uint64_t end_ns = read_ns(CLOCK_MONOTONIC) + duration_ns;
+    uint64_t end_ns = clock_read_ns(CLOCK_MONOTONIC) + duration_ns;
     const struct timespec end = {(time_t)(end_ns / 1000000000), (long)(end_ns % 1000000000)};
 
     while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &end, NULL) == EINTR)
@@ -54,7 +53,7 @@ struct clock_anchor clock_anchor_now(enum clock_kind kind)
     /* Keep the attempt that nothing interrupted. */
     for (int attempt = 0; attempt < 4; attempt++) {
         uint64_t before = clock_ticks(kind);
-        uint64_t steady_ns = clock_steady_ns(), wall_ns = read_ns(CLOCK_REALTIME);
+        uint64_t steady_ns = clock_steady_ns(), wall_ns = clock_read_ns(CLOCK_REALTIME);
         uint64_t width = clock_ticks(kind) - before;
 
         if (width <= narrowest) {

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <time.h>
 
 #include "base/macros.h"
 #include "machine/arch.h"
@@ -20,6 +21,9 @@ enum clock_kind clock_choose(void);
 uint64_t clock_steady_ns(void);
 struct clock_anchor clock_anchor_now(enum clock_kind kind);
 
+/* Any clock of clock_gettime, such as a thread's CPU time. 0 if it cannot be read. */
+uint64_t clock_read_ns(clockid_t clock);
+
 /* For that long, however many signals come. */
 void clock_sleep_ns(uint64_t duration_ns);
 
@@ -28,6 +32,12 @@ double clock_ticks_per_second(const struct clock_anchor *first, const struct clo
 
 /* The same for a nanosecond, and 1 in that case, so that it can be divided by. */
 double clock_ticks_per_ns(const struct clock_anchor *first, const struct clock_anchor *last);
+
+/* a - b, for two readings of one clock that may be in either order. */
+static inline double clock_difference(uint64_t a, uint64_t b)
+{
+    return (double)(int64_t)(a - b);
+}
 
 ALWAYS_INLINE uint64_t clock_ticks(enum clock_kind kind)
 {

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "machine/clock.h"
 #include "node/sampler.h"
 
 /* The kernel formats a line for every CPU and every interrupt, whichever is read. */
@@ -107,10 +108,8 @@ struct job_probe {
 static uint64_t advance(struct watched *process)
 {
     uint64_t last_ns = process->last_ns;
-    struct timespec now;
 
-    if (clock_gettime(process->clock, &now) == 0)
-        process->last_ns = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+    process->last_ns = clock_read_ns(process->clock) ?: last_ns;
     return process->last_ns > last_ns ? process->last_ns - last_ns : 0;
 }
 

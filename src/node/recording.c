@@ -1,7 +1,5 @@
 #include "node/recording.h"
 
-#include <time.h>
-
 #include "base/memory.h"
 #include "machine/identity.h"
 
@@ -15,19 +13,11 @@ enum { STAGES = 16 };
 #define PACED_FROM_NS MILLISECONDS(10)
 #define CPU_SHARE 0.008
 
-static uint64_t cpu_time_ns(void)
-{
-    struct timespec now;
-
-    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
-
 /* Reading a box of another socket waits for one of that socket's CPUs, and there can be hundreds.
  */
 static void set_pace(struct recording *recording)
 {
-    uint64_t now_ns = cpu_time_ns();
+    uint64_t now_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
     uint64_t cost_ns = (now_ns - recording->cpu_ns) / recording->steps;
 
     /* One cheap second is not trusted. */
@@ -109,7 +99,7 @@ void recording_start(struct recording *recording, struct sampler *sampler, uint6
     recording->step_ns = recording->least_step_ns;
     recording->next_sample_ns = recording->start.steady_ns + recording->step_ns;
     recording->next_flush_ns = recording->start.steady_ns + FLUSH_PERIOD_NS;
-    recording->cpu_ns = cpu_time_ns();
+    recording->cpu_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
     sample(recording, recording->start.steady_ns, true);
 }
 

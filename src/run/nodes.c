@@ -48,21 +48,16 @@ static uint32_t find_host(const struct finder *finder, const char *host)
                                                                                  : node;
 }
 
-static double signed_difference(uint64_t a, uint64_t b)
-{
-    return (double)(int64_t)(a - b);
-}
-
 /* The ticks are those of the ranks unless the sampler used another clock, or the node has been
  * restarted between the two. Then the wall clock links them. */
 static void link_clocks(struct node_file *file, const struct node_log *log,
                         const struct run_node *node, double ticks_per_second)
 {
     const struct clock_anchor *first = &log->first_anchor, *last = &log->last_anchor;
-    double wall_ns = signed_difference(last->wall_ns, first->wall_ns);
-    double log_ticks_per_ns = wall_ns > 0 ? signed_difference(last->ticks, first->ticks) / wall_ns
+    double wall_ns = clock_difference(last->wall_ns, first->wall_ns);
+    double log_ticks_per_ns = wall_ns > 0 ? clock_difference(last->ticks, first->ticks) / wall_ns
                                           : log->ticks_per_second / 1e9;
-    double since = signed_difference(node->first_anchor.wall_ns, first->wall_ns) * log_ticks_per_ns;
+    double since = clock_difference(node->first_anchor.wall_ns, first->wall_ns) * log_ticks_per_ns;
 
     file->origin = node->first_anchor.ticks;
     file->log_origin = first->ticks + (uint64_t)llround(since);
@@ -70,7 +65,7 @@ static void link_clocks(struct node_file *file, const struct node_log *log,
     if (log->info.clock == node->clock &&
         (file->is_own ||
          (node->clock == CLOCK_KIND_PROCESSOR &&
-          fabs(signed_difference(file->origin, file->log_origin)) < ticks_per_second))) {
+          fabs(clock_difference(file->origin, file->log_origin)) < ticks_per_second))) {
         file->log_origin = file->origin;
         file->rate = 1;
     }
@@ -224,8 +219,8 @@ static double missed_ticks(const struct finder *finder, const struct candidate *
 {
     const double start_seconds = 0.5, negligible_part = 0.001;
     const struct run_node *node = &finder->run->nodes.items[candidate->node];
-    double late = fmax(signed_difference(candidate->file.from, node->started_at), 0);
-    double all = signed_difference(node->ended_at, node->started_at);
+    double late = fmax(clock_difference(candidate->file.from, node->started_at), 0);
+    double all = clock_difference(node->ended_at, node->started_at);
     double missed = all - (double)candidate->overlap;
 
     if (candidate->file.is_own &&

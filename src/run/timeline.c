@@ -2,19 +2,14 @@
 
 #include <math.h>
 
-static double signed_difference(uint64_t a, uint64_t b)
-{
-    return (double)(int64_t)(a - b);
-}
-
 /* NTP disciplines the wall clock, so its rate is the better one unless it was stepped. */
 static double node_rate(const struct run_node *node)
 {
     const double fastest_slew = 500e-6;
     const struct clock_anchor *first = &node->first_anchor, *last = &node->last_anchor;
     double steady = clock_ticks_per_second(first, last);
-    double wall = signed_difference(last->ticks, first->ticks) /
-                  signed_difference(last->wall_ns, first->wall_ns) * 1e9;
+    double wall = clock_difference(last->ticks, first->ticks) /
+                  clock_difference(last->wall_ns, first->wall_ns) * 1e9;
 
     return fabs(wall / steady - 1) < fastest_slew ? wall : steady;
 }
@@ -29,8 +24,7 @@ struct timeline_scale timeline_scale(const struct run *run, uint32_t node)
     const struct run_node *own = &run->nodes.items[node];
     const struct clock_correction *correction = &own->correction;
     double seconds =
-        signed_difference(own->first_anchor.wall_ns, run->nodes.items[0].first_anchor.wall_ns) /
-        1e9;
+        clock_difference(own->first_anchor.wall_ns, run->nodes.items[0].first_anchor.wall_ns) / 1e9;
 
     return (struct timeline_scale){own->first_anchor.ticks,
                                    seconds * (1 + correction->drift) + correction->seconds,
@@ -52,7 +46,7 @@ uint64_t timeline_wall_ns(const struct run *run, uint64_t ticks)
 {
     const struct clock_anchor *origin = &run->nodes.items[0].first_anchor;
 
-    return origin->wall_ns + (uint64_t)llround(signed_difference(ticks, origin->ticks) /
+    return origin->wall_ns + (uint64_t)llround(clock_difference(ticks, origin->ticks) /
                                                timeline_ticks_per_second(run) * 1e9);
 }
 
