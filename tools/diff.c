@@ -2,14 +2,13 @@
 #include "export/diff.h"
 
 #include <math.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
 #include "analysis/figure.h"
 #include "base/memory.h"
 #include "base/number.h"
 #include "commands.h"
 #include "export/merge.h"
+#include "export/terminal.h"
 
 static const char help[] =
     "Usage: ranktrace diff [OPTION]... A B\n"
@@ -60,14 +59,12 @@ static int check_growth(const struct comparison *comparison, double most)
 static int compare(const struct results *runs, const struct request *request)
 {
     struct comparison comparison;
-    struct winsize terminal;
-    bool has_width = ioctl(STDOUT_FILENO, TIOCGWINSZ, &terminal) == 0 && terminal.ws_col;
 
     comparison_build(&comparison, &runs[RUN_A].summary, &runs[RUN_B].summary, request->comparison);
     if (request->json)
         diff_json(stdout, &comparison);
     else
-        diff_text(stdout, &comparison, request->top, has_width ? terminal.ws_col : 80);
+        diff_text(stdout, &comparison, request->top, terminal_width(80));
     fflush(stdout);
 
     int status = isnan(request->most_growth) ? 0 : check_growth(&comparison, request->most_growth);

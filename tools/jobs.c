@@ -2,13 +2,13 @@
 #include "jobs.h"
 
 #include <string.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "base/macros.h"
 #include "base/memory.h"
 #include "commands.h"
 #include "export/report.h"
+#include "export/terminal.h"
 #include "jobs/ingest.h"
 #include "jobs/prune.h"
 #include "site/config.h"
@@ -115,15 +115,13 @@ static int print_to_file(const struct jobs_request *request, const struct reply 
 
 static int print(const struct jobs_request *request, const struct reply *reply)
 {
-    struct winsize terminal;
-    bool has_width = ioctl(STDOUT_FILENO, TIOCGWINSZ, &terminal) == 0 && terminal.ws_col;
 
     if (request->printer == print_csv)
         vector_each (note, &reply->notes)
             say("%s", *note);
     if (request->output)
         return print_to_file(request, reply);
-    request->printer(stdout, reply, has_width ? terminal.ws_col : WIDTH_OF_A_PIPE);
+    request->printer(stdout, reply, terminal_width(WIDTH_OF_A_PIPE));
     return 0;
 }
 

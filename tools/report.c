@@ -1,6 +1,5 @@
 /* `ranktrace report` */
 #include <string.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "base/memory.h"
@@ -8,6 +7,7 @@
 #include "commands.h"
 #include "export/merge.h"
 #include "export/report.h"
+#include "export/terminal.h"
 #include "record/settings.h"
 
 static const char help[] =
@@ -92,12 +92,10 @@ static bool wants_colour(void)
 
 static int write_report(struct summary *summary, struct request *request)
 {
-    struct winsize terminal;
     struct error error;
 
     if (!request->path) {
-        if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &terminal) == 0 && terminal.ws_col)
-            request->layout.width = terminal.ws_col;
+        request->layout.width = terminal_width(request->layout.width);
         request->layout.colour = wants_colour();
         report_write(stdout, request->writer, summary, &request->layout);
     } else if (report_to_file(request->path, request->writer, summary, &request->layout, &error)) {

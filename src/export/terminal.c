@@ -1,6 +1,8 @@
 #include "export/terminal.h"
 
 #include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
 
 #include "base/macros.h"
 #include "base/memory.h"
@@ -104,4 +106,11 @@ void terminal_wrap(FILE *out, const char *lead, const char *text, size_t width)
     }
     fputc('\n', out);
     list_free(&words);
+}
+
+size_t terminal_width(size_t otherwise)
+{
+    struct winsize size;
+
+    return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col : otherwise;
 }

@@ -11,3 +11,6 @@ void terminal_fit(FILE *out, const char *text, size_t width);
 
 /* Writes a paragraph; `lead` starts it, and further lines are indented to match. */
 void terminal_wrap(FILE *out, const char *lead, const char *text, size_t width);
+
+/* That of the terminal on the standard output, or `otherwise`. */
+size_t terminal_width(size_t otherwise);
