@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/memory.h"
+#include "counter/generic.h"
 
 static bool is_among(const char *text, const char *const *texts)
 {
@@ -11,14 +12,15 @@ static bool is_among(const char *text, const char *const *texts)
     return *texts;
 }
 
+/* With or without a modifier, as in page-faults:u. */
 static bool is_software(const struct sheet_entry *event)
 {
-    static const char *const names[] = {
-        "task-clock",   "cpu-clock",        "page-faults", "faults",
-        "minor-faults", "major-faults",     "cs",          "cpu-migrations",
-        "migrations",   "context-switches", NULL};
+    char *name = mem_copy(event->name, strcspn(event->name, ":"));
+    struct perf_event_attr attr;
+    bool found = generic_encode(name, &attr) && attr.type == PERF_TYPE_SOFTWARE;
 
-    return is_among(event->name, names);
+    free(name);
+    return found;
 }
 
 /* Such a metric has another formula on each processor, so that it means the same on all. */

@@ -160,6 +160,15 @@ def test_hardware_counts_compare_on_one_processor_only(cpu, comparable, tmp_path
     assert bool(re.search("not comparable +ipc", text(a, b))) != comparable
 
 
+def test_software_counts_compare_across_processors_however_they_are_spelt(tmp_path):
+    events = {"page-faults:u": True, "alignment-faults": True, "CS": True, "cycles:u": False}
+    head = "".join(f"\nevent {event}" for event in events)
+    a, b = (barriers(tmp_path / cpu, [(10, 1, 1)], 1, f"host n * cpu={cpu}{head}")
+            for cpu in ("One", "Other"))
+    counts = diff(a, b)["totals"]["compute"]["counts"]
+    assert {event: counts[event]["comparable"] for event in events} == events
+
+
 def test_an_old_run_has_unknown_circumstances(build, traced, tmp_path):
     with tarfile.open(TESTS / "samples/format-1.tar.gz") as sample:
         sample.extractall(tmp_path / "old")
