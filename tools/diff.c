@@ -4,7 +4,6 @@
 #include <math.h>
 
 #include "analysis/figure.h"
-#include "base/memory.h"
 #include "base/number.h"
 #include "commands.h"
 #include "export/merge.h"

@@ -9,7 +9,6 @@
 #include "base/memory.h"
 #include "base/site.h"
 #include "commands.h"
-#include "jobs/spool.h"
 #include "record/wishes.h"
 #include "site/collect.h"
 #include "site/keeper.h"

@@ -4,7 +4,6 @@
 
 #include "analysis/figure.h"
 #include "analysis/measures.h"
-#include "base/memory.h"
 
 /* A time has changed only if it moved by this part of the run, and by this many seconds: one
  * preemption moves a short region by any factor. */

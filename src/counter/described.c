@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "base/macros.h"
 #include "base/memory.h"
 #include "base/number.h"
 #include "counter/plan_cores.h"

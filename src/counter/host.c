@@ -4,7 +4,6 @@
 
 #include "base/file.h"
 #include "base/macros.h"
-#include "base/memory.h"
 #include "base/number.h"
 #include "counter/group.h"
 #include "counter/libpfm.h"

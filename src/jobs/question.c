@@ -3,7 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/macros.h"
 #include "base/memory.h"
 #include "export/values.h"
 #include "jobs/filter.h"

@@ -1,6 +1,5 @@
 /* `jobs report`: the cluster at a glance. */
 #include "base/macros.h"
-#include "base/memory.h"
 #include "jobs/filter.h"
 #include "jobs/question.h"
 

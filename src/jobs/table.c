@@ -3,7 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/macros.h"
 #include "base/memory.h"
 
 static struct cell read_cell(sqlite3_stmt *statement, int column)

@@ -6,7 +6,6 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "base/file.h"
 #include "base/launcher.h"
 #include "base/memory.h"
 #include "base/number.h"

@@ -14,7 +14,6 @@
 #include "base/site.h"
 #include "export/merge.h"
 #include "jobs/record.h"
-#include "log/names.h"
 #include "log/node_reader.h"
 
 enum { PATIENCE_MS = 600000, MAX_MESSAGES_SIZE = 4 << 20 };

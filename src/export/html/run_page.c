@@ -7,7 +7,6 @@
 #include "export/html/parts.h"
 #include "export/json_analysis.h"
 #include "export/report.h"
-#include "run/nodes.h"
 
 enum { MOST_CHARACTERS = 400, MOST_NOTICES = 100 };
 

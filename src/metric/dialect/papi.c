@@ -4,8 +4,6 @@
 #include <string.h>
 #include <strings.h>
 
-#include "base/memory.h"
-
 #define FORMAT "PAPI"
 
 /* libpfm4 finds this PMU on every Intel processor, beside the processor's own. */
