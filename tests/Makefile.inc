@@ -1,7 +1,18 @@
 # Included by the top Makefile.am.
 
-UNIT_TESTS = tests/unit/analysis tests/unit/base tests/unit/budget tests/unit/counters tests/unit/event \
-    tests/unit/formats tests/unit/metric tests/unit/plan tests/unit/node tests/unit/node_log tests/unit/recorder
+UNIT_TESTS = \
+    tests/unit/analysis \
+    tests/unit/base \
+    tests/unit/budget \
+    tests/unit/counters \
+    tests/unit/event \
+    tests/unit/formats \
+    tests/unit/metric \
+    tests/unit/node \
+    tests/unit/node_log \
+    tests/unit/plan \
+    tests/unit/recorder \
+    tests/unit/selfcheck
 MPI_TESTS = \
     tests/mpi/test_accesses.py \
     tests/mpi/test_applications.py \
@@ -53,7 +64,8 @@ PY_LOG_COMPILER = $(srcdir)/tests/run-pytest
 
 if HAVE_CMOCKA
 check_LTLIBRARIES = libunit.la
-libunit_la_SOURCES = tests/unit/unit.c tests/unit/unit.h
+libunit_la_SOURCES = tests/unit/scripted_pmu.c tests/unit/scripted_pmu.h \
+    tests/unit/unit.c tests/unit/unit.h
 libunit_la_LIBADD = libafter.la $(CMOCKA_LIBS)
 check_PROGRAMS = $(UNIT_TESTS)
 LDADD = libunit.la

@@ -1,162 +1,16 @@
-/* Planning and the self-checks, against a scripted kernel. It has Intel's rules: fixed counters for
- * cycles and instructions, top-down shares that need the slots as leader, and perhaps two PMUs. */
+/* Planning, against a scripted kernel. */
 #include "unit.h"
 
 #include <errno.h>
-#include <stdio.h>
 
 #include "analysis/tally.h"
 #include "counter/plan.h"
 #include "counter/plan_copies.h"
-#include "counter/selfcheck.h"
 #include "metric/select.h"
-
-enum { MAX_OPEN = 64, BIG = 4, SMALL = 10, SLOTS = 0x400, NARROW = 0xd0 };
-
-static struct script {
-    struct scripted_event {
-        bool open;
-        int leader;
-        struct perf_event_attr attr;
-        uint64_t value;
-    } events[MAX_OPEN];
-    unsigned counters, small_counters; /* the latter makes it hybrid */
-    unsigned held;                     /* general counters that something else has pinned */
-    bool watchdog, on_small_core, topdown;
-    bool refuses_kernel_level, no_sharing;
-    int open_failure, descriptors; /* the limit, if not 0 */
-    size_t most_descriptors;
-    uint64_t step; /* by which a count grows at each reading */
-    unsigned opens;
-} script;
+#include "scripted_pmu.h"
 
 static struct catalog catalog;
 static struct plan plan;
-
-static bool is_generic(const struct perf_event_attr *attr)
-{
-    return attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE;
-}
-
-static uint32_t pmu_of(const struct perf_event_attr *attr)
-{
-    return !is_generic(attr) ? attr->type : attr->config >> 32 ? attr->config >> 32 : BIG;
-}
-
-static bool is_share(const struct perf_event_attr *attr)
-{
-    return attr->type == BIG && (attr->config & 0xf0ff) == 0x8000;
-}
-
-/* Events from NARROW on fit only two of the counters. */
-static bool is_schedulable(int leader, unsigned held, bool watchdog)
-{
-    unsigned general = held, narrow = 0, fixed[2] = {watchdog, 0};
-
-    for (const struct scripted_event *it = script.events; it < script.events + MAX_OPEN; it++) {
-        const struct perf_event_attr *attr = &it->attr;
-        uint32_t id = (uint32_t)attr->config;
-
-        if (!it->open || it->leader != leader || is_share(attr) ||
-            (attr->type == BIG && id == SLOTS))
-            continue;
-        general += attr->type != PERF_TYPE_HARDWARE || id >= 2 || fixed[id]++;
-        narrow += attr->type == BIG && (id & 0xf0) == NARROW;
-    }
-    return narrow <= 2 &&
-           general <= (pmu_of(&script.events[leader].attr) == SMALL ? script.small_counters
-                                                                    : script.counters);
-}
-
-static int script_open(const struct perf_event_attr *attr, int leader)
-{
-    const struct perf_event_attr *first = leader < 0 ? attr : &script.events[leader].attr;
-    int number = 0;
-
-    script.opens++;
-    if (script.open_failure)
-        return script.open_failure;
-    if (script.refuses_kernel_level && !attr->exclude_kernel)
-        return -EACCES;
-    if (attr->type == PERF_TYPE_SOFTWARE && !script.step)
-        return -ENOSYS;
-    if (attr->type == PERF_TYPE_HW_CACHE && pmu_of(attr) == SMALL)
-        return -ENOENT;
-    if (pmu_of(attr) != pmu_of(first) || (is_share(attr) && first->config != SLOTS))
-        return -EINVAL;
-    while (script.events[number].open)
-        number++;
-    if (script.descriptors && number >= script.descriptors)
-        return -EMFILE;
-    leader = leader < 0 ? number : leader;
-    script.events[number] = (struct scripted_event){.open = true, .leader = leader, .attr = *attr};
-    script.events[number].open = is_schedulable(leader, 0, false);
-    return script.events[number].open ? number : -EINVAL;
-}
-
-static int script_enable(int leader)
-{
-    return script.events[leader].attr.disabled ? 0 : -EINVAL;
-}
-
-static long script_read(int leader, void *buffer, size_t size)
-{
-    static uint64_t now_ns;
-    uint64_t *words = buffer;
-    bool runs = (pmu_of(&script.events[leader].attr) == SMALL) == script.on_small_core &&
-                is_schedulable(leader, script.held, script.watchdog);
-
-    (void)size;
-    words[0] = 0;
-    words[1] = ++now_ns;
-    words[2] = runs ? now_ns : 0;
-    for (int i = 0; i < MAX_OPEN; i++)
-        if (script.events[i].open && script.events[i].leader == leader)
-            words[3 + words[0]++] = script.events[i].value += runs ? script.step : 0;
-    return (long)((3 + words[0]) * sizeof *words);
-}
-
-static void script_close(int number)
-{
-    script.events[number].open = false;
-}
-
-static const volatile struct perf_event_mmap_page *script_map(int number, size_t ring_pages)
-{
-    (void)number, (void)ring_pages;
-    return NULL;
-}
-
-static const struct kernel scripted_kernel = {.open = script_open,
-                                              .enable_group = script_enable,
-                                              .read = script_read,
-                                              .close = script_close,
-                                              .map = script_map};
-
-static void open_host(struct host *host)
-{
-    static const char *const files[][2] = {
-        {"plain/bus/event_source/devices/cpu/type", "4"},
-        {"hybrid/bus/event_source/devices/cpu_core/type", "4"},
-        {"hybrid/bus/event_source/devices/cpu_core/cpus", "0-3"},
-        {"hybrid/bus/event_source/devices/cpu_core/events/topdown-retiring", "config=0x8000"},
-        {"hybrid/bus/event_source/devices/cpu_atom/type", "10"},
-        {"hybrid/bus/event_source/devices/cpu_atom/cpus", "4-7"},
-        {"hybrid/bus/event_source/devices/cpu_atom/events/topdown-retiring", "config=0xc2"},
-        {"sys/kernel/perf_event_paranoid", "2"},
-    };
-    static char sysfs[4096];
-
-    for (size_t i = 0; i < COUNT_OF(files); i++)
-        scratch_file(files[i][0], files[i][1]);
-    scratch_file("sys/kernel/nmi_watchdog", script.watchdog ? "1" : "0");
-    snprintf(sysfs, sizeof sysfs, "%s/%s", scratch_folder(),
-             script.small_counters ? "hybrid" : "plain");
-    *host = (struct host){.kernel = &scripted_kernel, .procfs = scratch_folder()};
-    event_source_open(&host->source, sysfs);
-    if (script.topdown)
-        list_add_once(&host->platform.features, "fixed_topdown");
-}
 
 static void define_metric(const char *name, const char *formula, bool hidden)
 {
@@ -216,26 +70,13 @@ static void make_plan(const char *events)
     host_close(&host);
 }
 
-static int start(void **state)
-{
-    (void)state;
-    script = (struct script){.counters = 4};
-    return 0;
-}
-
-/* Fails if a descriptor is left open. */
 static int finish(void **state)
 {
-    int open = 0;
-
-    (void)state;
     plan_free(&plan);
     catalog_free(&catalog);
     plan = (struct plan){0};
     catalog = (struct catalog){0};
-    for (int i = 0; i < MAX_OPEN; i++)
-        open += script.events[i].open;
-    return open;
+    return script_finish(state);
 }
 
 static int number_of(enum sheet_kind kind, const char *name)
@@ -612,74 +453,9 @@ TEST(a_name_is_encoded_for_each_type_but_a_bare_code_is_refused)
     assert_contains(reason_of("r1234"), "name the type");
 }
 
-/* ---- Self-checks */
-
-static struct selfcheck check(enum selfcheck_event event, uint64_t step, bool user_reads)
-{
-    struct host host;
-
-    script.step = step;
-    open_host(&host);
-
-    struct selfcheck result = selfcheck_run(&host, event, user_reads);
-
-    host_close(&host);
-    return result;
-}
-
-static void assert_unavailable(struct selfcheck result, const char *cause)
-{
-    assert_int_equal(result.verdict, SELFCHECK_UNAVAILABLE);
-    assert_contains(result.reason, cause);
-    free(result.reason);
-}
-
-TEST(a_count_is_right_within_a_thousandth_and_otherwise_wrong)
-{
-    static const struct {
-        int line;
-        enum selfcheck_event event;
-        uint64_t counted;
-        enum selfcheck_verdict verdict;
-    } cases[] = {
-        {__LINE__, SELFCHECK_INSTRUCTIONS, 2001000, SELFCHECK_RIGHT},
-        {__LINE__, SELFCHECK_INSTRUCTIONS, 2003000, SELFCHECK_WRONG},
-        {__LINE__, SELFCHECK_INSTRUCTIONS, 0, SELFCHECK_WRONG},
-        {__LINE__, SELFCHECK_INSTRUCTIONS, (uint64_t)-2000000, SELFCHECK_WRONG},
-        {__LINE__, SELFCHECK_BRANCHES, 500000, SELFCHECK_RIGHT},
-        {__LINE__, SELFCHECK_BRANCHES, 1000000, SELFCHECK_WRONG},
-        {__LINE__, SELFCHECK_FAULTS, 1000, SELFCHECK_RIGHT},
-        {__LINE__, SELFCHECK_FAULTS, 2, SELFCHECK_WRONG},
-    };
-
-    for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        struct selfcheck result = check(cases[i].event, cases[i].counted, false);
-
-        CHECK_AT(cases[i].line,
-                 result.verdict == cases[i].verdict && result.counted == (int64_t)cases[i].counted,
-                 "verdict %d", result.verdict);
-    }
-}
-
-TEST(a_check_adds_up_the_types_of_core)
-{
-    script.small_counters = 2;
-    script.on_small_core = true;
-    assert_int_equal(check(SELFCHECK_BRANCHES, 500000, false).verdict, SELFCHECK_RIGHT);
-}
-
-TEST(what_cannot_be_checked_is_unavailable_and_not_wrong)
-{
-    assert_unavailable(check(SELFCHECK_BRANCHES, 500000, true), "user space");
-    script.held = 4;
-    assert_unavailable(check(SELFCHECK_BRANCHES, 500000, false), "never runs");
-    script.open_failure = -EPERM;
-    assert_unavailable(check(SELFCHECK_BRANCHES, 500000, false), "CAP_PERFMON");
-}
-
 int main(void)
 {
-#define SCRIPTED(test) cmocka_unit_test_setup_teardown(test, start, finish)
+#define SCRIPTED(test) cmocka_unit_test_setup_teardown(test, script_start, finish)
     const struct CMUnitTest tests[] = {
         SCRIPTED(fixed_counters_add_to_the_general_ones),
         SCRIPTED(names_of_one_event_share_a_counter_unless_that_is_off),
@@ -706,9 +482,6 @@ int main(void)
         SCRIPTED(a_metric_that_one_type_lacks_is_wholly_of_the_other_and_says_so),
         SCRIPTED(a_formula_that_names_a_type_is_taken_as_written),
         SCRIPTED(a_name_is_encoded_for_each_type_but_a_bare_code_is_refused),
-        SCRIPTED(a_count_is_right_within_a_thousandth_and_otherwise_wrong),
-        SCRIPTED(a_check_adds_up_the_types_of_core),
-        SCRIPTED(what_cannot_be_checked_is_unavailable_and_not_wrong),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
