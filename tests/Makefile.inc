@@ -40,8 +40,9 @@ MPI_TESTS = \
     tests/mpi/test_hazards.py \
     tests/mpi/test_hosts.py \
     tests/mpi/test_html.py \
-    tests/mpi/test_merge.py \
     tests/mpi/test_io.py \
+    tests/mpi/test_layers.py \
+    tests/mpi/test_merge.py \
     tests/mpi/test_messages.py \
     tests/mpi/test_mpi4.py \
     tests/mpi/test_names.py \
