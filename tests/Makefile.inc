@@ -25,6 +25,7 @@ MPI_TESTS = \
     tests/mpi/test_command.py \
     tests/mpi/test_corners.py \
     tests/mpi/test_counts.py \
+    tests/mpi/test_damage.py \
     tests/mpi/test_diff.py \
     tests/mpi/test_doctor.py \
     tests/mpi/test_eval.py \
@@ -106,6 +107,11 @@ check-slow: stage
 	@$(AM_TESTS_ENVIRONMENT) $(srcdir)/tests/run-pytest $(srcdir)/tests/mpi/slow_*.py \
 	    > check-slow.log 2>&1; status=$$?; cat check-slow.log; exit $$status
 
+# The jobs of `make check` under further MPIs; see doc/testing.md.
+MPIS = openmpi5 mpich
+check-mpis: stage
+	@$(AM_TESTS_ENVIRONMENT) $(srcdir)/tests/run-mpis $(MPIS)
+
 # ASan, UBSan, TSan and valgrind; see doc/faults.md.
 check-sanitize: stage
 	@$(AM_TESTS_ENVIRONMENT) CC='$(CC)' UNIT_TESTS='$(UNIT_TESTS)' \
@@ -118,13 +124,13 @@ campaign: stage
 fuzz:
 	$(srcdir)/tests/fuzz/run . $${FUZZ_SECONDS:-60}
 
-.PHONY: stage bench campaign check-pmu check-sanitize check-slow fuzz
+.PHONY: stage bench campaign check-mpis check-pmu check-sanitize check-slow fuzz
 
 clean-local:
-	rm -rf fuzz sanitize stage stage.log check-pmu.log check-slow.log
+	rm -rf fuzz sanitize stage stage.log check-*.log
 distclean-local:
 	rm -rf arm-bed
 
 EXTRA_DIST += tests/beds tests/bench tests/fuzz tests/machines tests/mpi tests/samples \
-    tests/run-pytest tests/sanitize tests/tally
-dist_doc_DATA += doc/hazards.md
+    tests/run-mpis tests/run-pytest tests/sanitize tests/tally
+dist_doc_DATA += doc/faults.md doc/hazards.md

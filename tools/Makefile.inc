@@ -9,7 +9,7 @@ EXTRA_DIST += \
     tools/spack/spack_repo/ranktrace/packages/ranktrace/package.py \
     tools/spack/spack_repo/ranktrace/repo.yaml
 
-dist_doc_DATA += doc/faults.md doc/install.md doc/switching.md
+dist_doc_DATA += doc/install.md doc/switching.md
 MPI_TESTS += tests/mpi/test_completion.py tests/mpi/test_manual.py
 
 # The tarball's own tests are a few: they show that it is whole, and builds from a read-only tree.
@@ -31,4 +31,3 @@ check-package: stage
 	@$(AM_TESTS_ENVIRONMENT) $(srcdir)/tests/run-pytest $(srcdir)/tests/mpi/packages.py \
 	    > check-package.log 2>&1; status=$$?; cat check-package.log; exit $$status
 .PHONY: check-package
-CLEANFILES += check-package.log
