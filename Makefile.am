@@ -388,9 +388,10 @@ dist_doc_DATA = \
     doc/architecture.md \
     doc/catalog.md \
     doc/counters.md \
-    doc/jobs.md \
     doc/diff.md \
     doc/findings.md \
+    doc/internals.md \
+    doc/jobs.md \
     doc/log-format.md \
     doc/machines.md \
     doc/merge.md \

@@ -1,5 +1,5 @@
 /* Site mode as a process of the job meets it: one variable, which names the folder of its step.
- * doc/architecture.md tells who makes that folder, and what becomes of it. */
+ * doc/internals.md tells who makes that folder, and what becomes of it. */
 #pragma once
 
 #include <stdbool.h>

@@ -260,8 +260,12 @@ def test_a_filter_keeps_the_call_that_ends_a_request(build, traced, functions, e
     cut(run, "--time", "0:")
 
 
-def test_a_lost_definition_costs_only_its_window(ring, tmp_path):
-    """A window has two chunks in a row, of which the second has its name."""
+def test_a_lost_definition_costs_no_earlier_window(ring, tmp_path):
+    """A window has two chunks in a row, of which the second has its name. The nameless one after it
+    can no longer be told to be the other ranks' too."""
+    def names(trace):
+        return Counter(trace.windows.name(window)[:3] for window in trace.windows.definitions)
+
     shutil.copytree(ring.folder / "raw", tmp_path / "out/raw")
     log = tmp_path / "out/raw/rank-0.log"
     data = bytearray(log.read_bytes())
@@ -270,7 +274,7 @@ def test_a_lost_definition_costs_only_its_window(ring, tmp_path):
     data[data.rindex(b"RTCk", 0, name) - 1] ^= 1
     log.write_bytes(data)
     trace = Run(tmp_path / "out").merged().trace
-    assert len(trace.windows.definitions) == len(ring.trace.windows.definitions) - 1
+    assert names(trace) + Counter(["own"]) == names(ring.trace) + Counter([""])
     assert transfers(trace, "locks", 0) == transfers(ring.trace, "locks", 0)
 
 
