@@ -1,4 +1,4 @@
-# Included by the top Makefile.am.
+# The tests, and the targets that run them; see doc/testing.md.
 
 UNIT_TESTS = \
     tests/unit/analysis \
@@ -7,6 +7,7 @@ UNIT_TESTS = \
     tests/unit/counters \
     tests/unit/event \
     tests/unit/formats \
+    tests/unit/job_record \
     tests/unit/metric \
     tests/unit/node \
     tests/unit/node_log \
@@ -23,6 +24,7 @@ MPI_TESTS = \
     tests/mpi/test_choice.py \
     tests/mpi/test_clocks.py \
     tests/mpi/test_command.py \
+    tests/mpi/test_completion.py \
     tests/mpi/test_corners.py \
     tests/mpi/test_counts.py \
     tests/mpi/test_damage.py \
@@ -42,7 +44,10 @@ MPI_TESTS = \
     tests/mpi/test_hosts.py \
     tests/mpi/test_html.py \
     tests/mpi/test_io.py \
+    tests/mpi/test_jobs.py \
+    tests/mpi/test_jobs_ingest.py \
     tests/mpi/test_layers.py \
+    tests/mpi/test_manual.py \
     tests/mpi/test_merge.py \
     tests/mpi/test_messages.py \
     tests/mpi/test_mpi4.py \
@@ -85,6 +90,10 @@ tests_generate_generate_LDADD = libafter.la
 tests_generate_generate_LDFLAGS = -Wl,--wrap=clock_gettime,--wrap=counters_open \
     -Wl,--wrap=counters_read,--wrap=counters_faulted,--wrap=counters_close
 
+# Stands in for site mode in tests and benchmarks.
+noinst_PROGRAMS += tests/generate/record
+tests_generate_record_LDADD = libafter.la
+
 # End-to-end tests use an installation, and not at the place that it was configured for.
 STAGE = $(abs_builddir)/stage
 AM_TESTS_ENVIRONMENT = export PYTHON='$(PYTHON)' RANKTRACE_TEST_BINDIR='$(STAGE)$(bindir)' \
@@ -107,6 +116,10 @@ check-slow: stage
 	@$(AM_TESTS_ENVIRONMENT) $(srcdir)/tests/run-pytest $(srcdir)/tests/mpi/slow_*.py \
 	    > check-slow.log 2>&1; status=$$?; cat check-slow.log; exit $$status
 
+check-package: stage
+	@$(AM_TESTS_ENVIRONMENT) $(srcdir)/tests/run-pytest $(srcdir)/tests/mpi/packages.py \
+	    > check-package.log 2>&1; status=$$?; cat check-package.log; exit $$status
+
 # The jobs of `make check` under further MPIs; see doc/testing.md.
 MPIS = openmpi5 mpich
 check-mpis: stage
@@ -124,7 +137,16 @@ campaign: stage
 fuzz:
 	$(srcdir)/tests/fuzz/run . $${FUZZ_SECONDS:-60}
 
-.PHONY: stage bench campaign check-mpis check-pmu check-sanitize check-slow fuzz
+.PHONY: stage bench campaign check-mpis check-package check-pmu check-sanitize check-slow fuzz
+
+# The tarball's own tests are a few: they show that it is whole, and builds from a read-only tree.
+DISTCHECK_TESTS = tests/mpi/test_command.py tests/mpi/test_manual.py
+if HAVE_CMOCKA
+DISTCHECK_TESTS += tests/unit/formats tests/unit/recorder
+endif
+# Through a variable, because automake would take this for a rule that replaces its own.
+DISTCHECK = distcheck
+$(DISTCHECK): AM_MAKEFLAGS += TESTS='$(DISTCHECK_TESTS)'
 
 clean-local:
 	rm -rf fuzz sanitize stage stage.log check-*.log
@@ -133,4 +155,9 @@ distclean-local:
 
 EXTRA_DIST += tests/beds tests/bench tests/fuzz tests/machines tests/mpi tests/samples \
     tests/run-mpis tests/run-pytest tests/sanitize tests/tally
-dist_doc_DATA += doc/faults.md doc/hazards.md
+
+# A folder in EXTRA_DIST comes with whatever a build has left in it.
+dist-hook:
+	chmod -R u+w '$(distdir)'
+	find '$(distdir)/tests' \( -name '*.o' -o -name '*.lo' -o -name '*.log' -o -name '*.trs' \
+	    -o -name '*~' -o -name '.?*' -o -name __pycache__ \) -prune -exec rm -rf {} +

@@ -1,4 +1,42 @@
-# Included by the top Makefile.am: shell completion, the recipe for Spack, and the tarball.
+# The commands, their shell completion, and the recipe for Spack.
+
+bin_PROGRAMS = ranktrace ranktrace-merge-mpi
+ranktrace_SOURCES = \
+    tools/arguments.c \
+    tools/commands.h \
+    tools/definitions.c tools/definitions.h \
+    tools/describe_node.c \
+    tools/diff.c \
+    tools/doctor.c tools/doctor.h \
+    tools/doctor_access.c \
+    tools/doctor_check.c \
+    tools/doctor_cost.c \
+    tools/doctor_describe.c \
+    tools/eval.c \
+    tools/eval_counts.c tools/eval_counts.h \
+    tools/eval_row.c tools/eval_row.h \
+    tools/list.c \
+    tools/list_plan.c \
+    tools/list_print.c tools/list_print.h \
+    tools/main.c \
+    tools/merge.c tools/merge.h \
+    tools/monitor.c tools/monitor.h \
+    tools/monitor_print.c \
+    tools/report.c \
+    tools/run.c \
+    tools/site.c
+if HAVE_SQLITE
+ranktrace_SOURCES += tools/jobs.c tools/jobs.h tools/jobs_options.c
+ranktrace_LDADD = libdatabase.la libafter.la
+else
+ranktrace_SOURCES += tools/jobs_absent.c
+ranktrace_LDADD = libafter.la
+endif
+
+# A program of its own, so that `ranktrace` needs no MPI library.
+ranktrace_merge_mpi_SOURCES = tools/arguments.c tools/merge.c tools/merge_mpi.c
+ranktrace_merge_mpi_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CFLAGS)
+ranktrace_merge_mpi_LDADD = libafter.la $(MPI_LIBS)
 
 bashcompletiondir = $(datadir)/bash-completion/completions
 dist_bashcompletion_DATA = tools/completion/ranktrace
@@ -6,28 +44,7 @@ zshcompletiondir = $(datadir)/zsh/site-functions
 dist_zshcompletion_DATA = tools/completion/_ranktrace
 
 EXTRA_DIST += \
+    tools/demo/stencil.c \
+    tools/quickstart \
     tools/spack/spack_repo/ranktrace/packages/ranktrace/package.py \
     tools/spack/spack_repo/ranktrace/repo.yaml
-
-dist_doc_DATA += doc/install.md doc/switching.md
-MPI_TESTS += tests/mpi/test_completion.py tests/mpi/test_manual.py
-
-# The tarball's own tests are a few: they show that it is whole, and builds from a read-only tree.
-DISTCHECK_TESTS = tests/mpi/test_command.py tests/mpi/test_manual.py
-if HAVE_CMOCKA
-DISTCHECK_TESTS += tests/unit/formats tests/unit/recorder
-endif
-# Through a variable, because automake would take this for a rule that replaces its own.
-DISTCHECK = distcheck
-$(DISTCHECK): AM_MAKEFLAGS += TESTS='$(DISTCHECK_TESTS)'
-
-# A folder in EXTRA_DIST comes with whatever a build has left in it.
-dist-hook:
-	chmod -R u+w '$(distdir)'
-	find '$(distdir)/tests' \( -name '*.o' -o -name '*.lo' -o -name '*.log' -o -name '*.trs' \
-	    -o -name '*~' -o -name '.?*' -o -name __pycache__ \) -prune -exec rm -rf {} +
-
-check-package: stage
-	@$(AM_TESTS_ENVIRONMENT) $(srcdir)/tests/run-pytest $(srcdir)/tests/mpi/packages.py \
-	    > check-package.log 2>&1; status=$$?; cat check-package.log; exit $$status
-.PHONY: check-package
