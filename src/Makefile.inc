@@ -4,6 +4,7 @@ noinst_LTLIBRARIES = libbase.la libinside.la libafter.la libspool.la
 
 # Needs libc only.
 libbase_la_SOURCES = \
+    src/base/choice.c src/base/choice.h \
     src/base/error.c src/base/error.h \
     src/base/file.c src/base/file.h \
     src/base/install.c src/base/install.h \
@@ -12,6 +13,7 @@ libbase_la_SOURCES = \
     src/base/macros.h \
     src/base/map.c src/base/map.h \
     src/base/memory.c src/base/memory.h \
+    src/base/mode.c src/base/mode.h \
     src/base/number.c src/base/number.h \
     src/base/signals.c src/base/signals.h \
     src/base/site.c src/base/site.h \

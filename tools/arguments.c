@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "base/choice.h"
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/text.h"
@@ -55,4 +56,20 @@ const char *folder_argument(int argc, char **argv)
         return argv[optind];
     usage_error(argv[0], "%s needs one folder, that of the run", argv[0]);
     return NULL;
+}
+
+int format_option(const char *value, bool *is_json, struct error *error)
+{
+    int choice = choice_parse(value, CHOICES("text", "json"), error);
+
+    *is_json = choice == 1;
+    return choice < 0 ? error_prefix(error, "--format") : 0;
+}
+
+int clocks_option(const char *value, bool *is_wall, struct error *error)
+{
+    int choice = choice_parse(value, CHOICES("messages", "wall"), error);
+
+    *is_wall = choice == 1;
+    return choice < 0 ? error_prefix(error, "--clocks") : 0;
 }

@@ -3,6 +3,8 @@
 
 #include <getopt.h>
 
+#include "base/error.h"
+
 enum { EXIT_USAGE = 2 };
 
 typedef int command_main(int argc, char **argv);
@@ -23,3 +25,7 @@ int next_option(int argc, char **argv, const char *letters, const struct option 
 
 /* The one argument that is left after the options, or NULL after a usage error. */
 const char *folder_argument(int argc, char **argv);
+
+/* The values of options that several commands have. An error begins with the option's name. */
+int format_option(const char *value, bool *is_json, struct error *error); /* text or json */
+int clocks_option(const char *value, bool *is_wall, struct error *error);

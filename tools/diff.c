@@ -101,6 +101,7 @@ static int read_options(int argc, char **argv, struct request *request)
         {"help", no_argument, NULL, 'h'},
         {0},
     };
+    struct error error;
 
     for (int option; (option = next_option(argc, argv, ":h", options)) >= 0;) {
         switch (option) {
@@ -112,9 +113,8 @@ static int read_options(int argc, char **argv, struct request *request)
                                    option == 'a' ? "fail-above" : "noise", optarg);
             break;
         case 'f':
-            request->json = strcmp(optarg, "json") == 0;
-            if (!request->json && strcmp(optarg, "text") != 0)
-                return usage_error(argv[0], "--format: '%s' is not one of text, json", optarg);
+            if (format_option(optarg, &request->json, &error) != 0)
+                return usage_error(argv[0], "%s", error.text);
             break;
         case 't':
             if (!number_parse_unsigned(optarg, &request->top))

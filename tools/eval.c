@@ -311,6 +311,7 @@ static int read_options(int argc, char **argv, struct evaluation *evaluation,
         {"help", no_argument, NULL, 'h'},
         {0},
     };
+    struct error error;
 
     for (int option; (option = next_option(argc, argv, ":h" DEFINITION_LETTERS, options)) >= 0;) {
         if (option == 'h')
@@ -322,9 +323,8 @@ static int read_options(int argc, char **argv, struct evaluation *evaluation,
         if (option == 's' &&
             !(number_parse(optarg, &evaluation->seconds) && evaluation->seconds > 0))
             return usage_error(argv[0], "--seconds: '%s' is not a positive number", optarg);
-        if (option == 'f' && !(evaluation->json = strcmp(optarg, "json") == 0) &&
-            strcmp(optarg, "text") != 0)
-            return usage_error(argv[0], "--format: '%s' is not one of text, json", optarg);
+        if (option == 'f' && format_option(optarg, &evaluation->json, &error) != 0)
+            return usage_error(argv[0], "%s", error.text);
         definitions_take_option(request, option, optarg);
     }
     if (optind != argc - 1)

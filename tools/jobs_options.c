@@ -1,6 +1,7 @@
 /* The options of `ranktrace jobs`. */
 #include <string.h>
 
+#include "base/choice.h"
 #include "base/macros.h"
 #include "base/memory.h"
 #include "base/number.h"
@@ -76,28 +77,24 @@ int jobs_print_help(FILE *out)
 
 static int set_format(struct jobs_request *request, bool is_report, struct error *error)
 {
-    const char *third = is_report ? "html" : "csv";
+    int choice = choice_parse(optarg, CHOICES("text", "json", is_report ? "html" : "csv"), error);
 
-    request->printer = !strcmp(optarg, "text")      ? print_text
-                       : !strcmp(optarg, "json")    ? print_json
-                       : strcmp(optarg, third) != 0 ? NULL
-                       : is_report                  ? print_html
-                                                    : print_csv;
-    return request->printer ? 0
-                            : error_set(error, "'%s' is not one of text, json, %s", optarg, third);
+    request->printer = choice == 0   ? print_text
+                       : choice == 1 ? print_json
+                       : is_report   ? print_html
+                                     : print_csv;
+    return min_of(choice, 0);
 }
 
 static int set_grouping(struct question *question, struct error *error)
 {
-    static const char *const columns[] = {"application", "user", "account", "partition"};
+    static const char *const columns[] = {"application", "user", "account", "partition", NULL};
+    int choice = choice_parse(optarg, columns, error);
 
-    for (size_t i = 0; i < COUNT_OF(columns); i++) {
-        if (strcmp(optarg, columns[i]) == 0) {
-            question->by = columns[i];
-            return 0;
-        }
-    }
-    return error_set(error, "'%s' is not one of application, user, account, partition", optarg);
+    if (choice < 0)
+        return -1;
+    question->by = columns[choice];
+    return 0;
 }
 
 static int set_threshold(struct question *question, struct error *error)

@@ -230,6 +230,7 @@ static int read_options(int argc, char **argv, struct query *query,
         {"help", no_argument, NULL, 'h'},
         {0},
     };
+    struct error error;
 
     for (int option; (option = next_option(argc, argv, ":h" DEFINITION_LETTERS, options)) >= 0;) {
         query->all |= option == 'a';
@@ -238,9 +239,8 @@ static int read_options(int argc, char **argv, struct query *query,
             return fputs(help, stdout) < 0;
         if (option == '?')
             return EXIT_USAGE;
-        if (option == 'f' && !(query->json = strcmp(optarg, "json") == 0) &&
-            strcmp(optarg, "text") != 0)
-            return usage_error(argv[0], "--format: '%s' is not one of text, json", optarg);
+        if (option == 'f' && format_option(optarg, &query->json, &error) != 0)
+            return usage_error(argv[0], "%s", error.text);
         definitions_take_option(request, option, optarg);
     }
     query->word = argv[optind];

@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <strings.h>
 
+#include "base/choice.h"
 #include "base/memory.h"
 #include "base/number.h"
 #include "commands.h"
@@ -46,49 +47,23 @@ static void announce(const struct results *results, const char *folder, bool has
         say("summary: %s/" SUMMARY_FILE, folder);
 }
 
-/* Returns the word's place among the NULL-terminated `choices`, or -1. */
-static int choose(const char *option, const char *word, const char *const *choices,
-                  struct error *error)
-{
-    struct suggestion nearest = {.typed = word};
-    string_list all = {0};
-
-    for (int i = 0; choices[i]; i++)
-        if (strcasecmp(word, choices[i]) == 0)
-            return i;
-    for (int i = 0; choices[i]; i++) {
-        suggestion_offer(&nearest, choices[i]);
-        list_take(&all, mem_string(choices[i]));
-    }
-
-    char *known = list_join_some(&all, all.count);
-
-    error_set(error, "%s knows %s, but not '%s'%s", option, known, word,
-              suggestion_phrase(&nearest));
-    free(known);
-    list_free(&all);
-    return -1;
-}
-
 static int set_option(struct merge_options *options, int option, const char *value,
                       struct error *error)
 {
     static const char *const viewers[] = {
         [VIEWER_VITE] = "vite", [VIEWER_VAMPIR] = "vampir", [VIEWER_SCALASCA] = "scalasca", NULL};
-    static const char *const clocks[] = {"messages", "wall", NULL};
     struct error cause;
     uint64_t threads;
     int choice;
 
     switch (option) {
     case 'f':
-        choice = choose("--for", value, viewers, error);
-        options->viewer = (enum viewer)max_of(choice, 0);
-        return min_of(choice, 0);
+        if ((choice = choice_parse(value, viewers, error)) < 0)
+            return error_prefix(error, "--for");
+        options->viewer = (enum viewer)choice;
+        return 0;
     case 'c':
-        choice = choose("--clocks", value, clocks, error);
-        options->trusts_wall_clocks = choice == 1;
-        return min_of(choice, 0);
+        return clocks_option(value, &options->trusts_wall_clocks, error);
     case 'r':
         if (rank_spans_parse(&options->cut.ranks, value, &cause) != 0)
             return error_set(error, "--ranks %.1000s", cause.text);

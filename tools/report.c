@@ -2,6 +2,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/choice.h"
 #include "base/memory.h"
 #include "base/number.h"
 #include "commands.h"
@@ -28,18 +29,12 @@ static const char help[] =
     "      --reverse         the smallest first\n"
     "      --top N           show N rows (default: 10 in the text, all in CSV)\n";
 
-static report_writer *find_format(const char *name)
+static report_writer *find_format(const char *name, struct error *error)
 {
-    static const struct {
-        const char *name;
-        report_writer *writer;
-    } formats[] = {
-        {"text", report_text}, {"json", report_json}, {"csv", report_csv}, {"html", report_html}};
+    static report_writer *const writers[] = {report_text, report_json, report_csv, report_html};
+    int choice = choice_parse(name, CHOICES("text", "json", "csv", "html"), error);
 
-    for (size_t i = 0; i < COUNT_OF(formats); i++)
-        if (strcmp(name, formats[i].name) == 0)
-            return formats[i].writer;
-    return NULL;
+    return choice < 0 ? NULL : writers[choice];
 }
 
 struct request {
@@ -167,16 +162,12 @@ static int read_option(int option, struct request *request)
         list_split(&request->constants, optarg, ",");
         return -1;
     case 'C':
-        request->by_wall_clocks = strcmp(optarg, "wall") == 0;
-        return request->by_wall_clocks || strcmp(optarg, "messages") == 0
+        return clocks_option(optarg, &request->by_wall_clocks, &error) == 0
                    ? -1
-                   : usage_error("report", "--clocks: '%s' is not one of messages, wall", optarg);
+                   : usage_error("report", "%s", error.text);
     case 'f':
-        request->writer = find_format(optarg);
-        return request->writer
-                   ? -1
-                   : usage_error("report", "--format: '%s' is not one of text, json, csv, html",
-                                 optarg);
+        request->writer = find_format(optarg, &error);
+        return request->writer ? -1 : usage_error("report", "--format: %s", error.text);
     case 'F':
         list_take(&selection->filters, mem_string(optarg));
         return -1;

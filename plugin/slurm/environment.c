@@ -3,9 +3,11 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/choice.h"
 #include "base/install.h"
 #include "base/macros.h"
 #include "base/memory.h"
+#include "base/mode.h"
 #include "base/site.h"
 
 /* Slurm passes on variables with its own prefix even under --export=NONE. */
@@ -30,13 +32,11 @@ const char *environment_get(spank_t spank, const char *name)
 /* The result is not from the environment, so it outlives changes to that. */
 static const char *mode_in(spank_t spank, const char *name)
 {
-    static const char *const modes[] = {"trace", "profile", "off"};
     const char *value = environment_get(spank, name);
+    struct error ignored;
+    int mode = value ? choice_parse(value, run_mode_names, &ignored) : -1;
 
-    for (size_t i = 0; value && i < COUNT_OF(modes); i++)
-        if (strcmp(value, modes[i]) == 0)
-            return modes[i];
-    return NULL;
+    return mode < 0 ? NULL : run_mode_names[mode];
 }
 
 /* "off" does not become RANKTRACE_MODE, which would also switch off the user's `ranktrace run`. */
@@ -53,7 +53,7 @@ void environment_carry_wish(spank_t spank, struct wish *wish)
     if (!wish->mode && (wish->mode = mode_in(spank, "RANKTRACE_MODE")))
         return;
     if (!wish->mode && !(wish->mode = mode_in(spank, CARRIED_MODE)) && wish->metrics)
-        wish->mode = "profile";
+        wish->mode = run_mode_names[MODE_PROFILE];
     if (!wish->mode)
         return;
     spank_setenv(spank, CARRIED_MODE, wish->mode, true);

@@ -11,8 +11,10 @@
 #include <string.h>
 #include <sys/wait.h>
 
+#include "base/choice.h"
 #include "base/macros.h"
 #include "base/memory.h"
+#include "base/mode.h"
 #include "base/site.h"
 #include "site/keeper.h"
 #include "slurm/controller.h"
@@ -48,12 +50,16 @@ static int take_option(int option, const char *value, int is_remote)
 {
     const char **field = option == OPTION_MODE ? &state.wish.mode : &state.wish.metrics;
 
-    if (option == OPTION_MODE &&
-        (!value || (strcmp(value, "trace") != 0 && strcmp(value, "profile") != 0 &&
-                    strcmp(value, "off") != 0))) {
-        if (!is_remote)
-            say("--ranktrace: '%s' is not one of trace, profile, off", value ? value : "");
-        return is_remote ? 0 : -1;
+    if (option == OPTION_MODE) {
+        struct error error;
+        int mode = choice_parse(value ? value : "", run_mode_names, &error);
+
+        if (mode < 0) {
+            if (!is_remote)
+                say("--ranktrace: %s", error.text);
+            return is_remote ? 0 : -1;
+        }
+        value = run_mode_names[mode];
     }
     free((char *)*field);
     *field = value && value[0] ? strdup(value) : NULL;

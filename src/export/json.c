@@ -228,7 +228,7 @@ static json_t *describe_run(struct writer *writer)
     json_put(object, "peak_memory_bytes", describe_peaks(summary));
     json_put(object, "seconds", real_or_null(summary->seconds));
     json_put(object, "job", text_or_null(run->first.job));
-    json_put(object, "mode", json_string(run->first.mode == MODE_TRACE ? "trace" : "profile"));
+    json_put(object, "mode", json_string(run_mode_names[run->first.mode]));
     json_put(object, "command", text_array(&run->first.command));
     json_put(object, "findings", json_of_findings(writer->answers));
     json_put(object, "suggestion", text_or_null(writer->answers->suggestion));

@@ -86,7 +86,7 @@ static void put_application(json_t *record, const struct summary *summary)
     json_put(record, "application", record_short_text(application));
     json_put(record, "command", cut_text(command, RECORD_MAX_LONG_TEXT));
     json_put(record, "build", describe_build(summary));
-    json_put(record, "mode", json_string(run->first.mode == MODE_TRACE ? "trace" : "profile"));
+    json_put(record, "mode", json_string(run_mode_names[run->first.mode]));
     json_put(record, "complete", json_boolean(run->complete));
     json_put(record, "notices",
              cut_text(run->notices.count ? notices : NULL, RECORD_MAX_LONG_TEXT));

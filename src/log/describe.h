@@ -2,6 +2,7 @@
  * what follows the fields that they know, so a chunk can gain fields at its end. */
 #pragma once
 
+#include "base/mode.h"
 #include "base/text.h"
 #include "counter/layout.h"
 #include "log/codec.h"
@@ -9,8 +10,6 @@
 #include "machine/topology.h"
 
 enum { LOG_MAX_RANKS = 1 << 24 };
-
-enum run_mode { MODE_TRACE, MODE_PROFILE, MODE_OFF };
 
 /* The limits on a trace, as the user wrote them. NULL and 0 are none. */
 struct limit_info {

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/choice.h"
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/number.h"
@@ -56,19 +57,6 @@ const struct setting_name setting_names[SETTING_COUNT] = {
     [TIME] = {"time", "RANKTRACE_TIME", 0, NULL},
     [MAX_SIZE] = {"max-size", "RANKTRACE_MAX_SIZE", 0, NULL},
 };
-
-int settings_choose(const char *value, const char *choices, struct error *error)
-{
-    string_list words = {0};
-    int chosen = -1;
-
-    list_split(&words, choices, ",");
-    for (size_t i = 0; i < words.count; i++)
-        if (strcmp(value, words.items[i]) == 0)
-            chosen = (int)i;
-    list_free(&words);
-    return chosen >= 0 ? chosen : error_set(error, "'%s' is not one of %s", value, choices);
-}
 
 static int set_fold(struct settings *settings, const char *value, struct error *error)
 {
@@ -214,23 +202,23 @@ int settings_set(struct settings *settings, int setting, const char *value, stru
         list_split(&settings->defs, value, ":");
         break;
     case MODE:
-        if ((choice = settings_choose(value, "trace, profile, off", error)) >= 0)
+        if ((choice = choice_parse(value, run_mode_names, error)) >= 0)
             settings->mode = choice;
         break;
     case PCONTROL:
-        if ((choice = settings_choose(value, "level, ipm", error)) >= 0)
+        if ((choice = choice_parse(value, CHOICES("level", "ipm"), error)) >= 0)
             settings->ipm_pcontrol = choice == 1;
         break;
     case READ:
-        if ((choice = settings_choose(value, "auto, syscall", error)) >= 0)
+        if ((choice = choice_parse(value, CHOICES("auto", "syscall"), error)) >= 0)
             settings->user_reads = choice == 0;
         break;
     case SHARE:
-        if ((choice = settings_choose(value, "on, off", error)) >= 0)
+        if ((choice = choice_parse(value, CHOICES("on", "off"), error)) >= 0)
             settings->no_sharing = choice == 1;
         break;
     case WORKERS:
-        if ((choice = settings_choose(value, "on, off", error)) >= 0)
+        if ((choice = choice_parse(value, CHOICES("on", "off"), error)) >= 0)
             settings->counts_workers = choice == 0;
         break;
     case CALLERS:
@@ -242,7 +230,7 @@ int settings_set(struct settings *settings, int setting, const char *value, stru
     case BUDGET:
         return set_budget(settings, value, error);
     case NODE:
-        if ((choice = settings_choose(value, "on, off", error)) >= 0)
+        if ((choice = choice_parse(value, CHOICES("on", "off"), error)) >= 0)
             settings->samples_node = choice == 0;
         break;
     case INTERVAL:
@@ -252,7 +240,7 @@ int settings_set(struct settings *settings, int setting, const char *value, stru
         settings->scratch = value[0] ? mem_string(value) : NULL;
         break;
     case NO_MERGE:
-        if ((choice = settings_choose(value, "1, 0, on, off", error)) >= 0)
+        if ((choice = choice_parse(value, CHOICES("1", "0", "on", "off"), error)) >= 0)
             settings->no_merge = choice % 2 == 0;
         break;
     case CONSTANTS:

@@ -68,6 +68,3 @@ void settings_read_file(const char *path, settings_taker *take, void *context,
 
 /* Its context is a struct settings. */
 settings_taker settings_take;
-
-/* Returns the value's index among the comma-separated choices. */
-int settings_choose(const char *value, const char *choices, struct error *error);

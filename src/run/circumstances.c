@@ -74,7 +74,7 @@ static void add_tracer(struct gatherer *gatherer)
     const struct process_info *first = &gatherer->run->first;
 
     add(gatherer, FACTS_RUN, "ranktrace", mem_string(first->tracer_version));
-    add(gatherer, FACTS_RUN, "mode", mem_string(first->mode == MODE_TRACE ? "trace" : "profile"));
+    add(gatherer, FACTS_RUN, "mode", mem_string(run_mode_names[first->mode]));
 }
 
 static char *cpu_list_text(const uint32_t *cpus, size_t count)

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/choice.h"
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/number.h"
@@ -48,8 +49,7 @@ static const struct key {
     KEY("stale_time", TIME, stale_time_ns, SECONDS(10)),
 };
 
-static const char *const mode_names[] = {"trace", "profile", "off"};
-static const char *const rule_names[] = {"exclusive", "always", "never"};
+static const char *const rule_names[] = {"exclusive", "always", "never", NULL};
 
 static int set_percentage(double *field, const char *value, struct error *error)
 {
@@ -92,11 +92,11 @@ static int set(struct site_config *config, const struct key *key, const char *va
 
     switch (key->kind) {
     case MODE:
-        if ((choice = settings_choose(value, "trace, profile, off", error)) >= 0)
+        if ((choice = choice_parse(value, run_mode_names, error)) >= 0)
             config->mode = choice;
         return min_of(choice, 0);
     case RULE:
-        if ((choice = settings_choose(value, "exclusive, always, never", error)) >= 0)
+        if ((choice = choice_parse(value, rule_names, error)) >= 0)
             config->node_data = choice;
         return min_of(choice, 0);
     case PATH:
@@ -196,7 +196,7 @@ static char *value_text(const struct site_config *config, const struct key *key)
 
     switch (key->kind) {
     case MODE:
-        return mem_string(mode_names[config->mode]);
+        return mem_string(run_mode_names[config->mode]);
     case RULE:
         return mem_string(rule_names[config->node_data]);
     case PATH:

@@ -114,9 +114,8 @@ static char *settings_text(const struct site_step *step, const struct site_confi
 {
     return mem_printf("mode = %s\ninterval = %" PRIu64 "ms\nmax_rank_log = %" PRIu64
                       "\nmetrics = %s\n",
-                      site_step_mode(step, config) == MODE_TRACE ? "trace" : "profile",
-                      config->interval_ns / 1000000, config->max_rank_log,
-                      config->metrics ? config->metrics : "");
+                      run_mode_names[site_step_mode(step, config)], config->interval_ns / 1000000,
+                      config->max_rank_log, config->metrics ? config->metrics : "");
 }
 
 /* The nodes' logs must stay root's, since root reads them, and yet only this user may see them. So

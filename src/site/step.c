@@ -4,6 +4,7 @@
 #include <pwd.h>
 #include <stddef.h>
 
+#include "base/choice.h"
 #include "base/file.h"
 #include "base/intern.h"
 #include "base/memory.h"
@@ -105,10 +106,10 @@ static int set(struct site_step *step, const struct key *key, const char *value,
         *(int64_t *)field = (int64_t)number;
         return 0;
     case FLAG:
-        *(bool *)field = (choice = settings_choose(value, "yes, no", error)) == 0;
+        *(bool *)field = (choice = choice_parse(value, CHOICES("yes", "no"), error)) == 0;
         return min_of(choice, 0);
     case MODE:
-        *(int *)field = choice = settings_choose(value, "trace, profile, off", error);
+        *(int *)field = choice = choice_parse(value, run_mode_names, error);
         return min_of(choice, 0);
     default:
         return set_state(field, value, error);

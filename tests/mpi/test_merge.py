@@ -225,7 +225,7 @@ def test_any_cut_of_a_real_job_is_valid(build, traced, program, size):
 
 @pytest.mark.parametrize("options, status, words", [
     (["--for", "vampire"], 2, "did you mean 'vampir'"),
-    (["--clocks", "ntp"], 2, "knows messages and wall"),
+    (["--clocks", "ntp"], 2, "--clocks: 'ntp' is not one of messages, wall"),
     (["--ranks", "3-1"], 2, "such as 0-15,64"),
     (["--ranks", "0,"], 2, "such as 0-15,64"),
     (["--time", "5"], 2, "FROM:TO"),

@@ -90,6 +90,11 @@ def test_the_other_tables(run):
     assert "3.10 kB         2  rank 0 to rank 2" in report(run, "--by=pair").out
 
 
+def test_a_choice_may_be_in_any_case(run):
+    assert report(run, "--clocks=WALL", "--format=CSV").out == report(run, "--format=csv").out
+    assert "did you mean 'json'" in report(run, "--format=jsno", status=2).err
+
+
 def test_findings_come_first_and_all_fits_80_columns(run):
     assert report(run).out.splitlines()[3] == "Findings"
     for name in TABLES:

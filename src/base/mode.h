@@ -1,0 +1,7 @@
+/* How much a run records. */
+#pragma once
+
+enum run_mode { MODE_TRACE, MODE_PROFILE, MODE_OFF };
+
+/* As users write them, and then NULL. */
+extern const char *const run_mode_names[];
