@@ -133,7 +133,7 @@ static bool explain_gaps(const struct order *order, const struct layout *layout)
         const struct sheet_entry *entry = &layout->sheet.entries.items[i];
         bool is_named = list_has(
             entry->kind == SHEET_EVENT ? &settings->events : &settings->metrics, entry->name);
-        bool of_thread = !entry->is.scope || strcmp(entry->is.scope, "thread") == 0;
+        bool of_thread = !entry->is.scope;
 
         if (entry->reason &&
             (is_named || (settings->metrics.count && !entry->hidden && !of_thread)))

@@ -15,7 +15,7 @@ enum sheet_kind { SHEET_EVENT, SHEET_METRIC };
 /* How an entry is described and shown. Any of these may be NULL. */
 struct description {
     char *unit, *about;
-    char *scope;  /* "socket" for what is not counted for a thread */
+    char *scope;  /* "socket" or "node"; NULL for what is counted for a thread */
     char *label;  /* a longer name for people */
     char *group;  /* a heading that it shares with others */
     char *parent; /* the metric of which it is a part */

@@ -1,6 +1,7 @@
 """The command line, the settings, and the three forms of the report."""
 import csv
 import io
+import json
 
 import pytest
 
@@ -37,6 +38,22 @@ def test_a_folder_without_a_run_fails(tmp_path, command):
     assert "holds no logs" in execute(COMMAND, command, tmp_path, status=1).err
     assert "there is no folder" in execute(COMMAND, command, tmp_path / "x", status=1).err
     assert not list(tmp_path.iterdir())
+
+
+def test_a_scope_is_a_thread_a_socket_or_a_node(tmp_path):
+    def listing(scope, status=0):
+        (tmp_path / "m").write_text(f"my_rate = page-faults / seconds\n    scope: {scope}\n")
+        return execute(COMMAND, "list", "-d", "m", "my_rate", cwd=tmp_path, status=status)
+
+    assert "m:2: scope: 'sockets' is not one of thread, socket, node" in listing("sockets", 2).err
+    assert listing("Node").out == listing("node").out != listing("thread").out
+
+
+def test_a_metric_of_the_scope_thread_is_no_sockets(build, traced, tmp_path):
+    (tmp_path / "m").write_text("twice = 2 * calls\n    scope: thread\n")
+    run = traced(1, build("loop.c"), 1, options=["-d", tmp_path / "m"])
+    assert run.region("MPI_Barrier")["metrics"]["twice"] == 2 * run.region("MPI_Barrier")["calls"]
+    assert '"twice"' not in json.dumps(run.report["nodes"])
 
 
 def test_run_gives_the_programs_status():

@@ -1,6 +1,7 @@
 /* ranktrace's own definition files; doc/metrics.md describes them. */
 #include <string.h>
 
+#include "base/choice.h"
 #include "base/file.h"
 #include "base/macros.h"
 #include "base/memory.h"
@@ -122,6 +123,18 @@ static int read_definition(struct reader *reader, char *line)
     return 0;
 }
 
+static int read_scope(char **scope, const char *text, struct error *error)
+{
+    static const char *const scopes[] = {"thread", "socket", "node", NULL};
+    int choice = choice_parse(text, scopes, error);
+
+    if (choice < 0)
+        return error_prefix(error, "scope");
+    free(*scope);
+    *scope = choice ? mem_string(scopes[choice]) : NULL;
+    return 0;
+}
+
 static int read_property(struct reader *reader, char *line, int property)
 {
     if (!reader->current)
@@ -130,9 +143,12 @@ static int read_property(struct reader *reader, char *line, int property)
                    : error_set(&reader->error, "'%.40s' belongs below a definition", line);
 
     char **field = description_field(&reader->current->is, property);
+    const char *text = text_trim(line + strlen(properties[property]));
 
+    if (field == &reader->current->is.scope)
+        return read_scope(field, text, &reader->error);
     free(*field);
-    *field = mem_string(text_trim(line + strlen(properties[property])));
+    *field = mem_string(text);
     return 0;
 }
 
