@@ -85,3 +85,21 @@ void traffic_finish(struct traffic *traffic, const struct summary *summary)
             if (traffic_sizes_in(traffic, *site))
                 add_site(traffic, *function, traffic_sizes_in(traffic, *site));
 }
+
+static int compare_heaviest_first(const void *a, const void *b)
+{
+    const struct matrix_cell *one = a, *other = b;
+    int order = compare_values(other->bytes, one->bytes);
+
+    order = order ? order : compare_values(one->from, other->from);
+    return order ? order : compare_values(one->to, other->to);
+}
+
+struct matrix_cell *traffic_heaviest_first(const struct traffic *traffic)
+{
+    struct matrix_cell *cells =
+        mem_copy(traffic->matrix.items, traffic->matrix.count * sizeof *cells);
+
+    qsort(cells, traffic->matrix.count, sizeof *cells, compare_heaviest_first);
+    return cells;
+}

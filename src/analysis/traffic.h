@@ -59,3 +59,6 @@ void traffic_free(struct traffic *traffic);
 struct size_histogram *traffic_site(struct traffic *traffic, const struct region *site);
 void traffic_add_message(struct traffic *traffic, uint32_t from, uint32_t to, uint64_t bytes);
 void traffic_finish(struct traffic *traffic, const struct summary *summary);
+
+/* A copy of the matrix, which must have cells, by falling bytes. The caller frees it. */
+struct matrix_cell *traffic_heaviest_first(const struct traffic *traffic);

@@ -178,7 +178,7 @@ void report_csv(FILE *out, const struct answers *answers, const struct report_op
     struct readout readout;
 
     if (options->selection.topic) {
-        csv_write_topic(out, answers, &options->selection);
+        csv_write_topic(out, answers, &options->selection, options->top);
         return;
     }
 

@@ -21,5 +21,6 @@ void csv_write_value_names(FILE *out, const struct run *run, bool of_nodes);
 void csv_write_values(FILE *out, const struct run *run, const struct readout *readout,
                       bool of_nodes);
 
-/* In csv_topics.c: a whole table. */
-void csv_write_topic(FILE *out, const struct answers *answers, const struct selection *selection);
+/* In csv_topics.c: the table of a topic. */
+void csv_write_topic(FILE *out, const struct answers *answers, const struct selection *selection,
+                     size_t top);

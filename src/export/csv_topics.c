@@ -4,10 +4,11 @@
 
 #include "export/csv.h"
 
-static void write_findings(FILE *out, const struct answers *answers)
+static void write_findings(FILE *out, const struct answers *answers, size_t top)
 {
     fputs("kind,seconds,share,rank,region,file,line,text,advice\n", out);
-    vector_each (finding, &answers->findings) {
+    for (size_t i = 0; i < min_of(answers->findings.count, top); i++) {
+        const struct finding *finding = &answers->findings.items[i];
         const struct source_line *source =
             finding->place && finding->place->source.file ? &finding->place->source : NULL;
 
@@ -37,21 +38,26 @@ static void write_efficiency(FILE *out, const struct efficiency *it)
 }
 
 static void write_efficiencies(FILE *out, const struct efficiencies *all,
-                               const struct selection *selection)
+                               const struct selection *selection, size_t top)
 {
+    size_t count = 0;
+
     fputs("kind,name,ranks,seconds,parallel,load_balance,communication,serialisation,transfer\n",
           out);
     write_efficiency(out, &all->run);
     vector_each (user, &all->user)
-        if (selection_has(selection, NULL, user->region))
+        if (selection_has(selection, NULL, user->region) && count++ < top)
             write_efficiency(out, user);
 }
 
-static void write_waits(FILE *out, const struct waits *waits, const struct selection *selection)
+static void write_waits(FILE *out, const struct waits *waits, const struct selection *selection,
+                        size_t top)
 {
+    size_t count = 0;
+
     fputs("function,site,late_rank,late_region,seconds\n", out);
     vector_each (site, &waits->sites) {
-        if (!selection_has(selection, (*site)->function, (*site)->region))
+        if (!selection_has(selection, (*site)->function, (*site)->region) || count++ >= top)
             continue;
         vector_each (cause, &(*site)->causes) {
             csv_write_text(out, (*site)->function->name);
@@ -64,12 +70,17 @@ static void write_waits(FILE *out, const struct waits *waits, const struct selec
     }
 }
 
-static void write_pairs(FILE *out, const struct traffic *traffic)
+static void write_pairs(FILE *out, const struct traffic *traffic, size_t top)
 {
+    struct matrix_cell *heaviest =
+        traffic->matrix.count > top ? traffic_heaviest_first(traffic) : NULL;
+    const struct matrix_cell *cells = heaviest ? heaviest : traffic->matrix.items;
+
     fputs("from,to,ranks_per_cell,messages,bytes\n", out);
-    vector_each (cell, &traffic->matrix)
-        fprintf(out, "%u,%u,%u,%" PRIu64 ",%" PRIu64 "\n", cell->from, cell->to,
-                traffic->ranks_per_cell, cell->messages, cell->bytes);
+    for (size_t i = 0; i < min_of(traffic->matrix.count, top); i++)
+        fprintf(out, "%u,%u,%u,%" PRIu64 ",%" PRIu64 "\n", cells[i].from, cells[i].to,
+                traffic->ranks_per_cell, cells[i].messages, cells[i].bytes);
+    free(heaviest);
 }
 
 static void write_histogram(FILE *out, const char *kind, const struct size_histogram *sizes)
@@ -115,7 +126,8 @@ static void write_sockets(FILE *out, const struct answers *answers)
     write_scope(out, run, NULL, NAN, &answers->nodes.job);
 }
 
-void csv_write_topic(FILE *out, const struct answers *answers, const struct selection *selection)
+void csv_write_topic(FILE *out, const struct answers *answers, const struct selection *selection,
+                     size_t top)
 {
     const struct analysis *analysis = &answers->analysis;
 
@@ -123,16 +135,16 @@ void csv_write_topic(FILE *out, const struct answers *answers, const struct sele
     case TOPIC_NONE:
         break;
     case TOPIC_FINDING:
-        write_findings(out, answers);
+        write_findings(out, answers, top);
         break;
     case TOPIC_EFFICIENCY:
-        write_efficiencies(out, &analysis->efficiencies, selection);
+        write_efficiencies(out, &analysis->efficiencies, selection, top);
         break;
     case TOPIC_WAIT:
-        write_waits(out, &analysis->waits, selection);
+        write_waits(out, &analysis->waits, selection, top);
         break;
     case TOPIC_PAIR:
-        write_pairs(out, &analysis->traffic);
+        write_pairs(out, &analysis->traffic, top);
         break;
     case TOPIC_SIZE:
         fputs("kind,min_bytes,max_bytes,count,bytes\n", out);

@@ -27,6 +27,10 @@ void page_write_findings(struct page *page, bool in_full)
     vector_each (finding, findings) {
         char lead[16];
 
+        if (in_full && (size_t)(finding - findings->items) == page->top) {
+            page_write_rest(page, findings->count, page->top);
+            break;
+        }
         snprintf(lead, sizeof lead, " %d. ", (int)(finding - findings->items) + 1);
         if (finding == findings->items)
             page_style(page, STYLE_ALERT);

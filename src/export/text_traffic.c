@@ -1,7 +1,6 @@
 /* The text report's messages and MPI-IO. */
 #include <math.h>
 
-#include "base/memory.h"
 #include "export/page.h"
 
 static const char *where(const struct page *page)
@@ -84,15 +83,6 @@ void page_write_traffic(struct page *page)
             figure_seconds(compute->blocked_seconds / (double)page->summary->ranks.count).text);
 }
 
-static int compare_heaviest_first(const void *a, const void *b)
-{
-    const struct matrix_cell *one = a, *other = b;
-    int order = compare_values(other->bytes, one->bytes);
-
-    order = order ? order : compare_values(one->from, other->from);
-    return order ? order : compare_values(one->to, other->to);
-}
-
 static void write_block(const struct page *page, uint32_t first)
 {
     uint32_t end = first + page->answers->analysis.traffic.ranks_per_cell;
@@ -117,9 +107,8 @@ void page_write_pairs(struct page *page)
         return;
     }
 
-    struct matrix_cell *cells = mem_copy(traffic->matrix.items, count * sizeof *cells);
+    struct matrix_cell *cells = traffic_heaviest_first(traffic);
 
-    qsort(cells, count, sizeof *cells, compare_heaviest_first);
     fprintf(page->out, "%9s %9s\n", "bytes", "messages");
     for (size_t i = 0; i < min_of(count, page->top); i++) {
         fprintf(page->out, "%9s %9s  ", figure_bytes((double)cells[i].bytes).text,

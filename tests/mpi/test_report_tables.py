@@ -90,6 +90,17 @@ def test_the_other_tables(run):
     assert "3.10 kB         2  rank 0 to rank 2" in report(run, "--by=pair").out
 
 
+def test_top_limits_the_other_tables(run, tmp_path):
+    assert table(run, "function", "--by=wait", "--top=1") == [("MPI_Barrier",)]
+    assert table(run, "name", "--by=efficiency", "--top=0") == [("",)]
+    assert table(run, "kind", "--by=finding", "--top=0") == []
+    assert " 1. " not in report(run, "--by=finding", "--top=0").out
+    script = SCRIPT.replace("send peer=2 bytes=100", "send peer=1 bytes=100")
+    pairs = generate(tmp_path / "out", script)
+    assert table(pairs, "to", "--by=pair") == [(1,), (2,)]
+    assert table(pairs, "to", "--by=pair", "--top=1") == [(2,)]
+
+
 def test_a_choice_may_be_in_any_case(run):
     assert report(run, "--clocks=WALL", "--format=CSV").out == report(run, "--format=csv").out
     assert "did you mean 'json'" in report(run, "--format=jsno", status=2).err
