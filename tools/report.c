@@ -217,6 +217,11 @@ static int read_options(int argc, char **argv, struct request *request)
     if (selection->topic && (selection->sort || selection->reverse))
         return usage_error("report", "--sort and --reverse are for tables by function, site, rank, "
                                      "thread or node");
+    if (selection->filters.count && selection->topic && selection->topic != TOPIC_WAIT &&
+        selection->topic != TOPIC_EFFICIENCY)
+        return usage_error(
+            "report",
+            "--filter is for tables by function, site, rank, thread, node, efficiency or wait");
     if (request->writer == report_csv && !request->has_top)
         request->layout.top = UINT32_MAX;
     if (request->writer != report_text && request->writer != report_csv &&

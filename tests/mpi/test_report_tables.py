@@ -116,6 +116,8 @@ def test_findings_come_first_and_all_fits_80_columns(run):
     (["--by=rnak"], "did you mean 'rank'", 2), (["--by=rank,node"], "can go with", 2),
     (["--by="], "is not one of", 2), (["--sort=mises"], "did you mean 'misses'", 2),
     (["--by=pair", "--sort=time"], "--sort and --reverse are for", 2),
+    *(([f"--by={rows}", "--filter=a"], "--filter is for", 2)
+      for rows in ("finding", "pair", "size", "socket")),
     (["--clocks=sun"], "messages, wall", 2), (["--by=wait", "--quick"], "does not read", 1)])
 def test_wrong_options(run, options, cause, status):
     assert cause in report(run, *options, status=status).err
