@@ -9,6 +9,7 @@ struct builder {
     enum by_place place;
     row_list rows;
     struct map numbers; /* of the rows of the regions that are being added, plus one, by place */
+    VECTOR(struct rank_times) ranks; /* in those regions, by rank */
 };
 
 static const struct row blank_row = {.node = -1, .rank = -1, .thread = -1};
@@ -23,10 +24,15 @@ static void settle_waits(struct row *row, const struct analysis *analysis)
         row->caused_seconds = NAN;
 }
 
+static double seconds_in_mpi(const struct region *region, const struct tally *tally)
+{
+    return region->kind == REGION_MPI ? tally->seconds : tally->mpi_seconds;
+}
+
 static void add_tally(struct row *row, const struct summary *summary, const struct region *region,
                       const struct tally *tally)
 {
-    double in_mpi = region->kind == REGION_MPI ? tally->seconds : tally->mpi_seconds;
+    double in_mpi = seconds_in_mpi(region, tally);
 
     tally_add(&row->total, tally, &summary->columns);
     if (region->kind == REGION_COMPUTE && !row->region)
@@ -83,6 +89,24 @@ static struct row *row_at(struct builder *builder, const struct thread_share *sh
     return &builder->rows.items[number - 1];
 }
 
+/* After add_tally. */
+static void note_slowest(struct builder *builder, struct row *row, const struct region *region,
+                         const struct thread_share *share)
+{
+    if (builder->place != BY_NODE) {
+        row->slowest = (struct rank_times){row->total.seconds, row->compute_seconds};
+        return;
+    }
+    vector_extend(&builder->ranks, (size_t)share->rank + 1);
+
+    struct rank_times *rank = &builder->ranks.items[share->rank];
+
+    rank->seconds += share->tally.seconds;
+    rank->compute_seconds += fmax(share->tally.seconds - seconds_in_mpi(region, &share->tally), 0);
+    row->slowest.seconds = fmax(row->slowest.seconds, rank->seconds);
+    row->slowest.compute_seconds = fmax(row->slowest.compute_seconds, rank->compute_seconds);
+}
+
 /* With `alone`, the region gets rows of its own. */
 static void add_region(struct builder *builder, const struct region *function,
                        const struct region *region, bool alone)
@@ -101,13 +125,14 @@ static void add_region(struct builder *builder, const struct region *function,
         row->function = alone ? function : NULL;
         row->region = alone ? region : NULL;
         add_tally(row, builder->answers->summary, region, &share->tally);
+        note_slowest(builder, row, region, share);
         if (i < threads && (!i || share[-1].rank != share->rank))
             add_waits(row, region_waits_of_rank(waits_in(waits, region), share->rank),
                       region_waits_of_rank(waits_caused_by(waits, region), share->rank));
     }
     if (alone) {
         map_free(&builder->numbers, NULL);
-        builder->numbers = (struct map){0};
+        builder->ranks.count = 0;
     }
 }
 
@@ -156,22 +181,23 @@ row_list rows_make(const struct answers *answers, const struct selection *select
     vector_each (row, &builder.rows)
         settle_waits(row, &answers->analysis);
     map_free(&builder.numbers, NULL);
+    vector_free(&builder.ranks);
     return builder.rows;
 }
 
 static double key_of(const struct row *row, int key, const struct columns *columns,
                      struct readout *readout)
 {
-    bool has_spread = row->region && row->node < 0;
+    double most = row->node < 0 ? row->region->spread.most : row->slowest.seconds;
 
     switch (key) {
     case SORT_TIME:
         return row->total.seconds;
     case SORT_MAX:
-        return has_spread ? row->region->spread.most : row->total.seconds;
+        return most;
     case SORT_IMBALANCE:
-        return has_spread ? row->region->spread.most - row->region->spread.mean
-                          : row->compute_seconds;
+        /* Rows that sum regions all have the same mean. */
+        return row->region ? most - row->region->spread.mean : row->slowest.compute_seconds;
     case SORT_CALLS:
         return (double)row->total.calls;
     case SORT_BYTES:

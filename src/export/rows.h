@@ -4,6 +4,10 @@
 #include "analysis/answers.h"
 #include "export/selection.h"
 
+struct rank_times {
+    double seconds, compute_seconds;
+};
+
 struct row {
     const struct region *function; /* of a call site */
     const struct region *region;   /* NULL in a row that sums several */
@@ -13,8 +17,9 @@ struct row {
     struct tally total;
     struct tally measured; /* see row_measured */
     double compute_seconds, mpi_seconds;
-    struct wait_times waits; /* NaN for a thread, and without a replay */
-    double caused_seconds;   /* likewise */
+    struct rank_times slowest; /* of a place: the most of any of its ranks; of a thread, its own */
+    struct wait_times waits;   /* NaN for a thread, and without a replay */
+    double caused_seconds;     /* likewise */
 
     double key;
     size_t order;

@@ -79,6 +79,28 @@ def test_sorting(run):
     assert "No region matches" in report(run, "--filter=nothing").out
 
 
+def test_places_sort_by_their_slowest_rank(run):
+    assert table(run, "node", "--by=site,node", "--filter=Barrier", "--sort=max") == \
+        [("n1",), ("n2",)]
+    rows = table(run, "name rank", "--by=function,rank", "--filter=MPI_[BR]", "--sort=imbalance")
+    assert (rows[0], rows[-1]) == (("MPI_Barrier", 0), ("MPI_Barrier", 1))
+    assert table(run, "rank", "--by=rank", "--sort=imbalance") == [(1,), (0,), (2,)]
+
+
+def test_a_node_is_not_slow_for_having_more_ranks(tmp_path):
+    run = generate(tmp_path / "out", """ranks 3
+host n1 0-1
+host n2 2
+* 0 0 MPI_Init a.c:1
+0-1 2 2 MPI_Finalize a.c:2
+2 3 3 MPI_Finalize a.c:2
+""")
+    for rows in "node", "site,node":
+        assert table(run, "node", "--by", rows, "--sort=time")[0] == ("n1",)
+        for key in "max", "imbalance":
+            assert table(run, "node", "--by", rows, "--sort", key)[0] == ("n2",)
+
+
 def test_the_other_tables(run):
     assert table(run, "from to messages bytes", "--by=pair") == [(0, 2, 2, 3100)]
     assert table(run, "kind min_bytes max_bytes count", "--by=size")[:2] == \
