@@ -15,6 +15,7 @@ libbase_la_SOURCES = \
     src/base/memory.c src/base/memory.h \
     src/base/mode.c src/base/mode.h \
     src/base/number.c src/base/number.h \
+    src/base/pool.c src/base/pool.h \
     src/base/signals.c src/base/signals.h \
     src/base/site.c src/base/site.h \
     src/base/spans.c src/base/spans.h \
@@ -204,6 +205,7 @@ libafter_la_SOURCES += \
     src/run/omissions.c src/run/omissions.h \
     src/run/operation.c src/run/operation.h \
     src/run/prefetch.h \
+    src/run/progress.c src/run/progress.h \
     src/run/replay.c src/run/replay.h \
     src/run/run.c src/run/run.h \
     src/run/survey.c \
@@ -262,7 +264,6 @@ libafter_la_SOURCES += \
     src/export/merge.c src/export/merge.h \
     src/export/outline.c src/export/outline.h \
     src/export/page.c src/export/page.h \
-    src/export/progress.c src/export/progress.h \
     src/export/report.c src/export/report.h \
     src/export/rows.c src/export/rows.h \
     src/export/selection.c src/export/selection.h \
@@ -273,8 +274,7 @@ libafter_la_SOURCES += \
     src/export/text_regions.c \
     src/export/text_traffic.c \
     src/export/text_values.c \
-    src/export/values.c src/export/values.h \
-    src/export/workers.c src/export/workers.h
+    src/export/values.c src/export/values.h
 
 libafter_la_SOURCES += \
     src/export/html/document.c src/export/html/document.h \

@@ -76,9 +76,9 @@ static int set_option(struct merge_options *options, int option, const char *val
         options->output = value;
         return value[0] ? 0 : error_set(error, "--output needs the name of a folder");
     default:
-        if (!number_parse_unsigned(value, &threads) || !threads || threads > WORKERS_MAX)
-            return error_set(error, "--threads wants a number from 1 to %d, not '%s'", WORKERS_MAX,
-                             value);
+        if (!number_parse_unsigned(value, &threads) || !threads || threads > POOL_MAX_THREADS)
+            return error_set(error, "--threads wants a number from 1 to %d, not '%s'",
+                             POOL_MAX_THREADS, value);
         options->threads = (unsigned)threads;
         return 0;
     }

@@ -311,8 +311,7 @@ static int merge_locked(const struct merge_options *options, bool ends_job, stru
 {
     struct merger merger = {.options = options,
                             .results = results,
-                            .threads =
-                                options->threads ? options->threads : workers_default_count(),
+                            .threads = options->threads ? options->threads : pool_default_threads(),
                             .ends_job = ends_job,
                             .has_stamps = ends_job};
     struct error later;
@@ -484,12 +483,12 @@ static int help_with_log(void *context, size_t number, struct error *error)
 void merge_help(const struct merge_options *options, uint32_t member)
 {
     struct helper helper = {.options = options, .member = member};
-    struct workers workers;
+    struct pool pool;
     struct error ignored;
 
     if (run_open_all(&helper.run, &options->folders, &ignored) != 0)
         return;
-    workers_start(&workers, options->threads, help_with_log, &helper, helper.run.logs.count);
-    workers_finish(&workers, &ignored);
+    pool_start(&pool, options->threads, help_with_log, &helper, helper.run.logs.count);
+    pool_finish(&pool, &ignored);
     run_close(&helper.run);
 }

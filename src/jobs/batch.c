@@ -29,34 +29,28 @@ static int read_record(struct batch_item *item, int file)
     return failure ? SPOOL_UNREADABLE : item->record ? 0 : SPOOL_UNFIT;
 }
 
-static void *work(void *context)
+static int read_item(void *context, size_t number, struct error *error)
 {
     struct batch *batch = context;
+    struct batch_item *item = &batch->items[number];
+    int file = spool_open_file(batch->folder, item->name, &item->status, &item->error);
 
-    for (size_t at; (at = __atomic_fetch_add(&batch->next, 1, __ATOMIC_RELAXED)) < batch->count;) {
-        struct batch_item *item = &batch->items[at];
-        int file = spool_open_file(batch->folder, item->name, &item->status, &item->error);
-
-        item->record = NULL;
-        item->failure = file < 0 ? file : read_record(item, file);
-        if (file >= 0)
-            close(file);
-    }
-    return NULL;
+    (void)error;
+    item->record = NULL;
+    item->failure = file < 0 ? file : read_record(item, file);
+    if (file >= 0)
+        close(file);
+    return 0;
 }
 
-/* What no thread can be started for is done in batch_finish. */
 void batch_start(struct batch *batch)
 {
-    batch->next = batch->thread_count = 0;
-    while (batch->thread_count < min_of(batch->count, BATCH_THREADS) &&
-           pthread_create(&batch->threads[batch->thread_count], NULL, work, batch) == 0)
-        batch->thread_count++;
+    pool_start(&batch->pool, BATCH_THREADS, read_item, batch, batch->count);
 }
 
 void batch_finish(struct batch *batch)
 {
-    work(batch);
-    for (size_t i = 0; i < batch->thread_count; i++)
-        pthread_join(batch->threads[i], NULL);
+    struct error none;
+
+    pool_finish(&batch->pool, &none);
 }

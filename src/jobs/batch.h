@@ -3,11 +3,11 @@
 #pragma once
 
 #include <jansson.h>
-#include <pthread.h>
 
+#include "base/pool.h"
 #include "jobs/spool_read.h"
 
-enum { BATCH_SIZE = 128, BATCH_THREADS = 3 };
+enum { BATCH_SIZE = 128, BATCH_THREADS = 4 /* with the caller */ };
 
 struct batch_item {
     const char *name; /* borrowed */
@@ -19,10 +19,9 @@ struct batch_item {
 
 struct batch {
     int folder;
-    size_t count, next;
+    size_t count;
     struct batch_item items[BATCH_SIZE];
-    pthread_t threads[BATCH_THREADS];
-    size_t thread_count;
+    struct pool pool;
 };
 
 /* Set `folder`, `count` and the names first, and leave the batch alone until it is finished. */

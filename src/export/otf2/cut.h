@@ -5,9 +5,9 @@
 #pragma once
 
 #include "base/spans.h"
-#include "export/progress.h"
 #include "log/steps.h"
 #include "run/comms.h"
+#include "run/progress.h"
 #include "run/run.h"
 
 /* What the user asks for. Times are seconds since the start of the whole trace. */

@@ -1,6 +1,6 @@
 /* Finds the turns on each channel that are whole on all its sides. */
+#include "base/pool.h"
 #include "export/otf2/cut_scan.h"
-#include "export/workers.h"
 
 static void add_turns(turn_ranges *ranges, uint64_t first, uint64_t end)
 {
@@ -90,12 +90,12 @@ static int match_rank(void *context, size_t number, struct error *error)
 int cut_match(struct cut *cut, unsigned threads, struct progress *progress, struct error *error)
 {
     struct matcher matcher = {cut, progress};
-    struct workers workers;
+    struct pool pool;
 
     run_comms_open(&cut->comms, cut->run->first.ranks);
     progress_stage(progress, "matching messages", (double)cut->ranks.count);
-    workers_start(&workers, threads, match_rank, &matcher, cut->ranks.count);
-    return workers_finish(&workers, error);
+    pool_start(&pool, threads, match_rank, &matcher, cut->ranks.count);
+    return pool_finish(&pool, error);
 }
 
 void cut_forget_matches(struct cut *cut)

@@ -138,19 +138,19 @@ void parts_start(struct parts *parts, unsigned threads, uint32_t stride)
     parts->stride = stride;
     progress_stage(parts->progress, "converting",
                    ceil((double)min_of(parts->rank_count, parts->run->logs.count) / stride));
-    workers_start(&parts->workers, threads, make_part, parts, parts->rank_count + nodes);
+    pool_start(&parts->pool, threads, make_part, parts, parts->rank_count + nodes);
 }
 
 int parts_finish(struct parts *parts, struct error *error)
 {
-    return workers_finish(&parts->workers, error);
+    return pool_finish(&parts->pool, error);
 }
 
 int parts_complete(struct parts *parts, unsigned threads, struct error *error)
 {
     parts->stride = 1;
     parts->has_stamps = true;
-    workers_start(&parts->workers, threads, make_part, parts, parts->rank_count);
+    pool_start(&parts->pool, threads, make_part, parts, parts->rank_count);
     return parts_finish(parts, error);
 }
 

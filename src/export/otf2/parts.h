@@ -3,9 +3,9 @@
  * will not gather them leaves a stamp with what the gatherer has to know. */
 #pragma once
 
+#include "base/pool.h"
 #include "export/otf2/local.h"
 #include "export/otf2/series.h"
-#include "export/workers.h"
 
 /* Readers disagree on the form of the nodes' series. */
 enum viewer {
@@ -34,7 +34,7 @@ struct parts {
     struct rank_part *ranks; /* by their numbers in the archive */
     struct node_part *nodes; /* one for each of the run's; first_rank may be CUT_ABSENT */
     uint32_t stride;
-    struct workers workers;
+    struct pool pool;
 };
 
 /* Makes the draft's folders. Close `parts` either way. */

@@ -7,13 +7,13 @@
 #include "base/error.h"
 #include "base/vector.h"
 
-enum { WORKERS_MAX = 256 };
+enum { POOL_MAX_THREADS = 256 };
 
 /* Returns 0, or -1 to end the work: no further task is begun. */
-typedef int worker_task(void *context, size_t number, struct error *error);
+typedef int pool_task(void *context, size_t number, struct error *error);
 
-struct workers {
-    worker_task *task;
+struct pool {
+    pool_task *task;
     void *context;
     size_t count;
     size_t next; /* atomic */
@@ -23,12 +23,11 @@ struct workers {
 };
 
 /* One for each CPU that this process may run on, within reason. */
-unsigned workers_default_count(void);
+unsigned pool_default_threads(void);
 
 /* Starts all of `threads` but one, which is the caller: it is free to do something else first.
  * Threads that cannot be started are done without. The struct must not move. */
-void workers_start(struct workers *workers, unsigned threads, worker_task *task, void *context,
-                   size_t count);
+void pool_start(struct pool *pool, unsigned threads, pool_task *task, void *context, size_t count);
 
 /* Joins in the work, and waits for its end. The error is that of the first task to fail. */
-int workers_finish(struct workers *workers, struct error *error);
+int pool_finish(struct pool *pool, struct error *error);

@@ -1,4 +1,4 @@
-#include "export/progress.h"
+#include "run/progress.h"
 
 #include <stdio.h>
 #include <string.h>
