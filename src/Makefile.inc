@@ -258,13 +258,16 @@ libafter_la_SOURCES += \
     src/export/diff.h \
     src/export/diff_json.c \
     src/export/diff_text.c \
+    src/export/job_end.c src/export/job_end.h \
     src/export/json.c \
     src/export/json_analysis.c src/export/json_analysis.h \
     src/export/json_answers.c src/export/json_answers.h \
+    src/export/lock.c src/export/lock.h \
     src/export/merge.c src/export/merge.h \
     src/export/outline.c src/export/outline.h \
     src/export/page.c src/export/page.h \
     src/export/report.c src/export/report.h \
+    src/export/results.c src/export/results.h \
     src/export/rows.c src/export/rows.h \
     src/export/selection.c src/export/selection.h \
     src/export/terminal.c src/export/terminal.h \

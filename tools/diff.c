@@ -6,7 +6,7 @@
 #include "analysis/figure.h"
 #include "base/number.h"
 #include "commands.h"
-#include "export/merge.h"
+#include "export/results.h"
 #include "export/terminal.h"
 
 static const char help[] =

@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "base/number.h"
 #include "commands.h"
+#include "export/job_end.h"
 #include "export/terminal.h"
 #include "log/names.h"
 #include "record/folder.h"

@@ -6,8 +6,8 @@
 #include "base/memory.h"
 #include "base/number.h"
 #include "commands.h"
-#include "export/merge.h"
 #include "export/report.h"
+#include "export/results.h"
 #include "export/terminal.h"
 #include "record/settings.h"
 

@@ -1,24 +1,17 @@
 #include "export/merge.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <math.h>
-#include <sys/file.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/memory.h"
-#include "export/arrival.h"
+#include "export/lock.h"
 #include "export/otf2/gather.h"
 #include "export/otf2/replace.h"
 #include "export/report.h"
 #include "log/names.h"
-#include "machine/clock.h"
 #include "run/timeline.h"
-
-enum { JOB_PATIENCE_S = 10 };
 
 struct merger {
     const struct merge_options *options;
@@ -27,99 +20,6 @@ struct merger {
     bool ends_job; /* the ranks have converted their own logs, and the last one waits for us */
     bool has_stamps;
 };
-
-/* Leaves the summary empty. */
-static int survey(struct results *results, const string_list *folders, struct error *error)
-{
-    if (run_open_all(&results->run, folders, error) != 0)
-        return -1;
-    if (run_survey(&results->run, error) != 0) {
-        run_close(&results->run);
-        return -1;
-    }
-    symbols_open(&results->symbols, &results->run);
-    results->summary = (struct summary){0};
-    results->was_hurried = results->lacks_trace = false;
-    return 0;
-}
-
-static void sum_up(struct results *results)
-{
-    if (!results->summary.run)
-        summary_build(&results->summary, &results->run, &results->symbols);
-}
-
-int results_open(struct results *results, const char *folder, struct error *error)
-{
-    if (survey(results, &(string_list){(char *[]){(char *)folder}, 1, 1}, error) != 0)
-        return -1;
-    sum_up(results);
-    return 0;
-}
-
-void results_close(struct results *results)
-{
-    summary_free(&results->summary);
-    symbols_close(&results->symbols);
-    run_close(&results->run);
-}
-
-static int open_lock(const char *folder, const char *name)
-{
-    char *path = mem_printf("%s/%s", folder, name);
-    int descriptor = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-
-    free(path);
-    return descriptor;
-}
-
-/* Ranks share the run's lock while they convert, and a merge has it alone. Returns what to close to
- * let go of it. The lock ends with its holder, so a killed merge leaves none behind. Where a file
- * system has no locks, we do without. */
-static int lock(const char *folder, const char *name)
-{
-    int descriptor = open_lock(folder, name);
-
-    if (descriptor >= 0)
-        flock(descriptor, LOCK_EX);
-    return descriptor;
-}
-
-/* Likewise for a rank, which must not wait for ever: the holder may be suspended. */
-static int lock_in_job(const char *folder, int kind, int *held, struct error *error)
-{
-    uint64_t deadline_ns = clock_steady_ns() + JOB_PATIENCE_S * 1000000000ULL;
-
-    *held = open_lock(folder, LOCK_FILE);
-    while (*held >= 0 && flock(*held, kind | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-        if (clock_steady_ns() >= deadline_ns) {
-            close(*held);
-            return error_set(
-                error, "another merge has held the run for %d s, so the job ends without its own",
-                JOB_PATIENCE_S);
-        }
-        nanosleep(&(struct timespec){.tv_nsec = 50000000}, NULL);
-    }
-    return 0;
-}
-
-/* Ends the election, and tells ranks that come later to merge again. */
-static void mark_merged(const char *folder)
-{
-    char *path = mem_printf("%s/" MERGED_FILE, folder);
-    int descriptor = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
-
-    if (descriptor >= 0)
-        close(descriptor);
-    arrival_clear(folder);
-    free(path);
-}
-
-static void unlock(int descriptor)
-{
-    if (descriptor >= 0)
-        close(descriptor);
-}
 
 static void align_clocks(const struct merger *merger)
 {
@@ -149,7 +49,7 @@ static int convert_at_end_of_job(struct merger *merger, struct parts *parts, str
     struct results *results = merger->results;
 
     parts_start(parts, merger->threads, 1);
-    sum_up(results);
+    results_sum_up(results);
 
     int result = parts_finish(parts, error);
 
@@ -171,7 +71,7 @@ static int convert(struct merger *merger, struct parts *parts, struct error *err
     if (crew)
         crew->start(crew);
     parts_start(parts, merger->threads, crew ? crew->size : 1);
-    sum_up(merger->results);
+    results_sum_up(merger->results);
     align_clocks(merger);
 
     int result = parts_finish(parts, error);
@@ -251,7 +151,7 @@ static int write_in_step(struct merger *merger, struct error *error)
     double seconds = (double)results->run.omissions.record_bytes * seconds_per_byte /
                      (double)min_of(merger->threads, results->run.logs.count);
 
-    sum_up(results);
+    results_sum_up(results);
     if (!merger->ends_job || seconds <= fmax(always_granted_s, results->summary.seconds / 50))
         return write_cut(merger, &merger->options->cut, error);
 
@@ -317,13 +217,13 @@ static int merge_locked(const struct merge_options *options, bool ends_job, stru
     struct error later;
 
     progress_stage(options->progress, "reading the logs", 0);
-    if (survey(results, &options->folders, error) != 0)
+    if (results_survey(results, &options->folders, error) != 0)
         return -1;
 
     int failed = write_trace(&merger, error);
 
     tidy_up(&merger);
-    sum_up(results);
+    results_sum_up(results);
     if (merge_writes_summary(options) && (!failed || cut_wish_is_empty(&options->cut))) {
         align_clocks(&merger);
         failed |= write_summary(&merger, failed ? &later : error);
@@ -354,14 +254,20 @@ static int prepare_output(const char *folder, struct error *error)
     return failure ? error_set(error, "cannot make %s: %s", folder, strerror(-failure)) : 0;
 }
 
-static int merge_from_logs(const struct merge_options *options, struct results *results,
-                           struct error *error)
+int merge_from_logs(const struct merge_options *options, struct results *results,
+                    struct error *error)
 {
     char *work = mem_printf("%s/" WORK_FOLDER, merge_output(options));
 
     folder_remove(work);
     free(work);
     return merge_locked(options, false, results, error);
+}
+
+int merge_from_parts(const struct merge_options *options, struct results *results,
+                     struct error *error)
+{
+    return merge_locked(options, true, results, error);
 }
 
 int merge_run(const struct merge_options *options, struct results *results, struct error *error)
@@ -376,84 +282,10 @@ int merge_run(const struct merge_options *options, struct results *results, stru
     if (!has_logs && prepare_output(output, error) != 0)
         return -1;
 
-    int held = lock(output, has_logs ? LOCK_FILE : OUTPUT_LOCK_FILE);
+    int held = lock_take(output, has_logs ? LOCK_FILE : OUTPUT_LOCK_FILE);
     int result = merge_from_logs(options, results, error);
 
-    unlock(held);
-    return result;
-}
-
-int merge_all(const char *folder, struct results *results, struct error *error)
-{
-    const struct merge_options options = {.folders = {(char *[]){(char *)folder}, 1, 1}};
-    int held;
-
-    if (lock_in_job(folder, LOCK_EX, &held, error) != 0)
-        return -1;
-    mark_merged(folder);
-
-    int result = merge_from_logs(&options, results, error);
-
-    unlock(held);
-    return result;
-}
-
-/* One rank's log can show that the trace will be a cut, which converts all logs itself. */
-static bool needs_a_cut(const struct rank_log *log)
-{
-    struct omissions own = {0};
-
-    omissions_add(&own, log);
-
-    bool shifts_turns = omissions_shift_turns(&own);
-
-    omissions_free(&own);
-    return shifts_turns;
-}
-
-/* It lists no folder, since every rank does this. Whoever merges finds any windows that are left,
- * and then converts the log again. */
-static int convert_own_log(const char *folder, uint32_t rank, uint32_t *ranks, struct error *error)
-{
-    struct rank_log log;
-
-    if (rank_log_open(&log, folder, rank, NULL, 0, error) != 0)
-        return -1;
-
-    if (needs_a_cut(&log))
-        log.process.mode = MODE_PROFILE; /* a stamp, and no events */
-
-    int held, result = lock_in_job(folder, LOCK_SH, &held, error);
-
-    if (result == 0) {
-        result = part_convert_and_stamp(&log, folder, 0, error);
-        unlock(held);
-    }
-    *ranks = log.process.ranks;
-    rank_log_close(&log);
-    return result;
-}
-
-int merge_own_part(const char *folder, uint32_t rank, struct results *results, struct error *error)
-{
-    const struct merge_options options = {.folders = {(char *[]){(char *)folder}, 1, 1}};
-    uint32_t ranks = 0;
-    int held, result = 0;
-
-    /* A failure that could be stamped is met again by whoever merges, and reported once. */
-    if (convert_own_log(folder, rank, &ranks, error) != 0 && !part_is_stamped(folder, rank))
-        return -1;
-
-    /* A rank that finds that the job has merged without it merges again. */
-    if (!arrival_is_last(folder, rank, ranks) && !file_exists("%s/" MERGED_FILE, folder))
-        return 0;
-    if (lock_in_job(folder, LOCK_EX, &held, error) != 0)
-        return -1;
-    if (part_is_stamped(folder, rank)) {
-        mark_merged(folder);
-        result = merge_locked(&options, true, results, error);
-    }
-    unlock(held);
+    lock_release(held);
     return result;
 }
 

@@ -1,25 +1,12 @@
 /* Turns a run's logs into its trace and its summary file. */
 #pragma once
 
-#include "analysis/summary.h"
 #include "export/otf2/parts.h"
-
-/* A run, surveyed and summed up. */
-struct results {
-    struct run run;
-    struct symbols symbols;
-    struct summary summary;
-    bool was_hurried; /* a job's end left the clocks unaligned, to save time */
-    bool lacks_trace; /* or all of the trace undone */
-};
+#include "export/results.h"
 
 #define MERGE_HURRIED                                                                              \
     "the trace is too large to align at the end of the job, so its nodes are placed by their "     \
     "wall clocks; 'ranktrace merge' aligns them by their messages"
-
-/* The struct must not move. On failure there is nothing to close. */
-int results_open(struct results *results, const char *folder, struct error *error);
-void results_close(struct results *results);
 
 /* Other processes that share the conversion, each in merge_help. The one that merges calls `start`
  * when they may begin, and then `wait`; or neither, if it has no use for them. */
@@ -41,16 +28,17 @@ struct merge_options {
     struct merge_crew *crew;   /* or NULL */
 };
 
-/* All three return 1 with `results` open if they merged the run, 0 if that is left to another
- * process, and -1 on failure. */
+/* All three return 1 with `results` open, or -1. */
 
-/* Both start from the logs alone. The second is for a job's end; like merge_own_part, it fails if
- * another merge keeps the run for long. */
+/* Starts from the logs alone, once no other merge has the run. */
 int merge_run(const struct merge_options *options, struct results *results, struct error *error);
-int merge_all(const char *folder, struct results *results, struct error *error);
 
-/* What each rank does as it ends: converts its own log, and merges if it is the last to do so. */
-int merge_own_part(const char *folder, uint32_t rank, struct results *results, struct error *error);
+/* For one who holds the lock. The second starts from what the ranks have converted as they ended.
+ */
+int merge_from_logs(const struct merge_options *options, struct results *results,
+                    struct error *error);
+int merge_from_parts(const struct merge_options *options, struct results *results,
+                     struct error *error);
 
 /* Converts the share of a crew's member. What fails is left to the one that merges. */
 void merge_help(const struct merge_options *options, uint32_t member);

@@ -12,7 +12,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/site.h"
-#include "export/merge.h"
+#include "export/results.h"
 #include "jobs/record.h"
 #include "log/node_reader.h"
 

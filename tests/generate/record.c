@@ -7,7 +7,7 @@
  */
 #include <unistd.h>
 
-#include "export/merge.h"
+#include "export/results.h"
 #include "jobs/record.h"
 #include "jobs/spool.h"
 

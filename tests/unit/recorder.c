@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "export/job_end.h"
 #include "export/merge.h"
 #include "log/names.h"
 #include "log/steps.h"
