@@ -12,6 +12,7 @@ ranktrace_SOURCES = \
     tools/doctor_check.c \
     tools/doctor_cost.c \
     tools/doctor_describe.c \
+    tools/doctor_sources.c \
     tools/eval.c \
     tools/eval_counts.c tools/eval_counts.h \
     tools/eval_row.c tools/eval_row.h \
@@ -22,6 +23,7 @@ ranktrace_SOURCES = \
     tools/merge.c tools/merge.h \
     tools/monitor.c tools/monitor.h \
     tools/monitor_print.c \
+    tools/node_entries.c tools/node_entries.h \
     tools/report.c \
     tools/run.c \
     tools/site.c

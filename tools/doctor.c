@@ -9,7 +9,7 @@
 #include "counter/plan_cores.h"
 #include "definitions.h"
 #include "export/terminal.h"
-#include "monitor.h"
+#include "node_entries.h"
 
 static const char help[] =
     "Usage: ranktrace doctor [--describe]\n"
@@ -131,7 +131,7 @@ static void print_set(struct wishes *wishes, const char *name)
 
     select_metric_or_set(&wishes->selection, name);
     plan_check(&wishes->sheet, &options);
-    monitor_check_events(wishes);
+    node_entries_check(wishes);
     vector_each (entry, &wishes->sheet.entries) {
         all += !entry->hidden;
         available += !entry->hidden && !entry->reason;
@@ -163,7 +163,7 @@ static int examine(void)
     puts("\nThe cost of one reading; each MPI call takes two");
     doctor_print_costs(&wishes->host);
     puts("\nSources of node data");
-    monitor_print_sources(&wishes->host.source);
+    doctor_print_sources(&wishes->host.source);
     puts("\nBuilt-in sets");
     vector_each (set, &wishes->catalog.of_kind[DEFINITION_SET].all)
         print_set(wishes, set->name);

@@ -15,5 +15,8 @@ void doctor_print_access(const struct host *host);
 void doctor_print_checks(const struct host *host);
 void doctor_print_costs(const struct host *host);
 
+/* Tries each source of node data, and prints its boxes or why it is off. */
+void doctor_print_sources(const struct event_source *events);
+
 /* Prints the machine in the format of counter/described.c. */
 void doctor_describe(const struct host *host);

@@ -6,7 +6,7 @@
 #include "counter/event.h"
 #include "definitions.h"
 #include "list_print.h"
-#include "monitor.h"
+#include "node_entries.h"
 
 static const char help[] =
     "Usage: ranktrace list [OPTION]... [WORD]\n"
@@ -63,7 +63,7 @@ static void select_everything(struct wishes *wishes)
         add_event(&wishes->sheet, *name, &(struct description){0});
     list_free(&names);
     if (!wishes->host.source.is_described)
-        monitor_select_events(&wishes->sheet);
+        node_entries_add(&wishes->sheet);
 }
 
 static void put_entry(json_t *object, const struct sheet_entry *entry,
@@ -210,7 +210,7 @@ static json_t *describe(const struct query *query)
     select_everything(wishes);
     add_members(wishes);
     plan_check(&wishes->sheet, &options);
-    monitor_check_events(wishes);
+    node_entries_check(wishes);
     json_put(listing, "sets", describe_lists(query, DEFINITION_SET));
     json_put(listing, "groups", describe_lists(query, DEFINITION_GROUP));
     json_put(listing, "metrics", describe_entries(query, SHEET_METRIC));
