@@ -54,7 +54,7 @@ struct analyst {
     struct region_index index;
     VECTOR(const struct region *) gaps;
     struct map gap_numbers;
-    struct inquiry inquiry;
+    struct blame_room blame_room;
     struct wait_book book;
     double unfollowed_seconds;
 };
@@ -66,7 +66,7 @@ static uint32_t number_gap(struct analyst *analyst, const struct region *region)
     if (region && !number) {
         number = analyst->gaps.count;
         vector_push(&analyst->gaps, region);
-        vector_add(&analyst->inquiry.extra_seconds);
+        vector_add(&analyst->blame_room.extra_seconds);
         map_set(&analyst->gap_numbers, (uintptr_t)region, 0, map_number(number));
     }
     return (uint32_t)number;
@@ -172,7 +172,7 @@ static void charge(struct analyst *analyst, const struct replay_call *call,
     if (!edge->waits || seconds <= 0)
         return;
 
-    struct culprit culprit = history_blame(&analyst->inquiry, &thread->history, call->entry.at,
+    struct culprit culprit = history_blame(&analyst->blame_room, &thread->history, call->entry.at,
                                            &analyst->threads[other->thread].history, other->at);
 
     if (!edge->place || edge->chain != call->context) {
@@ -422,12 +422,12 @@ void analyst_replay(struct analysis *analysis, struct lineup *lineup)
     struct analyst analyst = {.analysis = analysis,
                               .lineup = lineup,
                               .threads = mem_array(lineup->threads, sizeof *analyst.threads),
-                              .inquiry.lineup = lineup};
+                              .blame_room.lineup = lineup};
 
     region_index_open(&analyst.index, analysis->summary);
     wait_book_open(&analyst.book);
     vector_push(&analyst.gaps, NULL); /* NO_REGION */
-    vector_add(&analyst.inquiry.extra_seconds);
+    vector_add(&analyst.blame_room.extra_seconds);
     open_threads(&analyst);
     analysis->matching = replay(lineup, &(struct observer){.context = &analyst,
                                                            .enter = on_enter,
@@ -442,6 +442,6 @@ void analyst_replay(struct analysis *analysis, struct lineup *lineup)
     region_index_close(&analyst.index);
     map_free(&analyst.gap_numbers, NULL);
     vector_free(&analyst.gaps);
-    vector_free(&analyst.inquiry.extra_seconds);
+    vector_free(&analyst.blame_room.extra_seconds);
     free(analyst.threads);
 }

@@ -212,17 +212,17 @@ ALWAYS_INLINE void book_all(struct balance *balance, const struct history *histo
     balance->mpi_seconds += is_late ? mpi_seconds : -mpi_seconds;
 }
 
-struct culprit history_blame(struct inquiry *inquiry, const struct history *waiter,
+struct culprit history_blame(struct blame_room *room, const struct history *waiter,
                              double waiter_at, const struct history *late, double late_at)
 {
-    double by_waiter = last_sync(inquiry->lineup, waiter, late->rank, late_at);
-    double by_late = last_sync(inquiry->lineup, late, waiter->rank, late_at);
+    double by_waiter = last_sync(room->lineup, waiter, late->rank, late_at);
+    double by_late = last_sync(room->lineup, late, waiter->rank, late_at);
     double began_at = min_of(waiter->began_at, late->began_at);
     double from = max_of(max_of(by_waiter, by_late), began_at);
     struct culprit culprit = {late->rank, NO_REGION};
     struct balance balance;
 
-    balance.own = inquiry->extra_seconds.items;
+    balance.own = room->extra_seconds.items;
     balance.mpi_seconds = 0;
     balance.region_count = balance.inherited_count = 0;
     book_all(&balance, late, from, late_at, true);

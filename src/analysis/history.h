@@ -48,12 +48,12 @@ void history_add_wait(struct history *history, double start, double seconds,
 void history_add_sync(struct history *history, struct sync_point sync, bool is_world);
 
 /* Room for history_blame to work in. */
-struct inquiry {
+struct blame_room {
     const struct lineup *lineup;
     VECTOR(double) extra_seconds; /* for each region; the caller sizes it, and it stays zero */
 };
 
 /* Compares the two threads from when they were last in step until each arrived. The culprit is what
  * the late one spent the most extra time on. */
-struct culprit history_blame(struct inquiry *inquiry, const struct history *waiter,
+struct culprit history_blame(struct blame_room *room, const struct history *waiter,
                              double waiter_at, const struct history *late, double late_at);

@@ -21,8 +21,8 @@ static void measure_rate(struct crew *crew, const struct clock_anchor *now)
 bool crew_open(struct crew *crew, const struct plan *plan, struct allowance *allowance,
                enum clock_kind clock, const struct clock_anchor *since, bool *alarm)
 {
-    struct lane **lists =
-        plan->quiet.count ? calloc(2 * (size_t)CREW_MAX_LANES, sizeof(struct lane *)) : NULL;
+    struct crew_lane **lists =
+        plan->quiet.count ? calloc(2 * (size_t)CREW_MAX_LANES, sizeof(struct crew_lane *)) : NULL;
     struct clock_anchor now = clock_anchor_now(clock);
 
     if (!lists)
@@ -51,7 +51,7 @@ static void announce_change(struct crew *crew)
         __atomic_store_n(crew->alarm, true, __ATOMIC_RELAXED);
 }
 
-static struct lane *find_lane(const struct crew *crew, pid_t thread)
+static struct crew_lane *find_lane(const struct crew *crew, pid_t thread)
 {
     for (unsigned i = 0; i < crew->lane_count; i++)
         if (crew->lanes[i]->state == LANE_BUSY && crew->lanes[i]->worker.thread == thread)
@@ -59,14 +59,14 @@ static struct lane *find_lane(const struct crew *crew, pid_t thread)
     return NULL;
 }
 
-static struct lane *take_lane(struct crew *crew)
+static struct crew_lane *take_lane(struct crew *crew)
 {
     unsigned index = 0;
 
     while (index < crew->lane_count && crew->lanes[index]->state != LANE_FREE)
         index++;
     if (index == crew->lane_count) {
-        if (index == CREW_MAX_LANES || !(crew->lanes[index] = mem_pages(sizeof(struct lane))))
+        if (index == CREW_MAX_LANES || !(crew->lanes[index] = mem_pages(sizeof(struct crew_lane))))
             return NULL;
         crew->lanes[index]->number = ++crew->lane_count;
     }
@@ -89,7 +89,7 @@ static void take_on(struct crew *crew, pid_t thread)
     pthread_mutex_lock(&crew->lock);
 
     bool is_open = crew->alarm;
-    struct lane *lane = is_open ? take_lane(crew) : NULL;
+    struct crew_lane *lane = is_open ? take_lane(crew) : NULL;
 
     pthread_mutex_unlock(&crew->lock);
     if (!is_open)
@@ -135,13 +135,13 @@ void crew_join(struct crew *crew)
     errno = saved_errno;
 }
 
-static void read_groups(const struct crew *crew, struct lane *lane, struct counts *counts)
+static void read_groups(const struct crew *crew, struct crew_lane *lane, struct counts *counts)
 {
     bank_read(&lane->worker.bank, BANK_OWN_BASIS, crew->ticks_per_ns, counts);
 }
 
 /* `last` are the thread's final totals. */
-static void retire(struct crew *crew, struct lane *lane, const struct worker_totals *last)
+static void retire(struct crew *crew, struct crew_lane *lane, const struct worker_totals *last)
 {
     announce_change(crew);
     lane->earlier.faults += last->faults;
@@ -162,7 +162,7 @@ bool crew_leave(struct crew *crew)
 
     pthread_mutex_lock(&crew->lock);
 
-    struct lane *lane = find_lane(crew, own_thread());
+    struct crew_lane *lane = find_lane(crew, own_thread());
 
     if (lane) {
         worker_read(&lane->worker, worker_switch_head(&lane->worker), &last);
@@ -183,7 +183,8 @@ static uint64_t hand_out(uint64_t *handed_out, uint64_t total)
 }
 
 /* Under the lock. */
-static void ask_kernel(struct crew *crew, struct lane *lane, uint64_t now, struct counts *counts)
+static void ask_kernel(struct crew *crew, struct crew_lane *lane, uint64_t now,
+                       struct counts *counts)
 {
     struct worker *worker = &lane->worker;
     struct worker_totals present = {0}, *handed = &lane->handed_out;
@@ -219,7 +220,7 @@ struct look {
     void *context;
 };
 
-static void report(const struct look *look, const struct lane *lane)
+static void report(const struct look *look, const struct crew_lane *lane)
 {
     if (look->counts->used)
         look->found(look->context, lane, look->counts);
@@ -233,7 +234,7 @@ SLOW_PATH static void look_at_all(struct crew *crew, const struct look *look)
     measure_rate(crew, &(struct clock_anchor){clock_ticks(crew->clock), clock_steady_ns(), 0});
     crew->watched_count = 0;
     for (unsigned i = 0; i < crew->lane_count; i++) {
-        struct lane *lane = crew->lanes[i];
+        struct crew_lane *lane = crew->lanes[i];
 
         ask_kernel(crew, lane, look->now, look->counts);
         report(look, lane);
@@ -249,7 +250,7 @@ SLOW_PATH static void look_at_all(struct crew *crew, const struct look *look)
     errno = saved_errno;
 }
 
-__attribute__((noinline)) static void look_closely(struct crew *crew, struct lane *lane,
+__attribute__((noinline)) static void look_closely(struct crew *crew, struct crew_lane *lane,
                                                    const struct look *look)
 {
     int saved_errno = errno;
@@ -267,7 +268,7 @@ static bool has_changed(const struct crew *crew)
 }
 
 /* What the rings show is this thread's only if the crew is the same after they were read. */
-static void look_at_running(struct crew *crew, struct lane *lane, const struct look *look)
+static void look_at_running(struct crew *crew, struct crew_lane *lane, const struct look *look)
 {
     uint64_t faults = lane->earlier_faults + worker_faults(&lane->worker);
     uint64_t ticks = look->now - crew->looked_at;
@@ -293,7 +294,7 @@ void crew_look(struct crew *crew, uint64_t now, struct counts *counts, crew_find
         look_at_all(crew, &look);
     } else {
         for (unsigned i = 0; i < crew->watched_count; i++) {
-            struct lane *lane = crew->watched[i];
+            struct crew_lane *lane = crew->watched[i];
 
             if (unlikely(worker_switch_head(&lane->worker) != lane->seen_head))
                 look_closely(crew, lane, &look);
@@ -310,7 +311,7 @@ unsigned crew_read_groups(struct crew *crew, uint32_t lane_number, struct counts
 
     pthread_mutex_lock(&crew->lock);
 
-    struct lane *lane = crew->lanes[lane_number - 1];
+    struct crew_lane *lane = crew->lanes[lane_number - 1];
 
     if (lane->state == LANE_BUSY) {
         struct bank *bank = &lane->worker.bank;
@@ -332,7 +333,7 @@ void crew_close(struct crew *crew)
     crew->alarm = NULL;
     crew->watched_count = 0;
     for (unsigned i = 0; i < crew->lane_count; i++) {
-        struct lane *lane = crew->lanes[i];
+        struct crew_lane *lane = crew->lanes[i];
 
         if (lane->state == LANE_BUSY)
             worker_close(&lane->worker, crew->allowance);

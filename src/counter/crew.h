@@ -10,7 +10,7 @@
 enum { CREW_MAX_LANES = 4096 };
 
 /* The place of one worker. The threads that run at one time have a lane each. */
-struct lane {
+struct crew_lane {
     /* The leader's alone. */
     uint64_t seen_head, asked_at;
     bool is_running;
@@ -35,7 +35,7 @@ struct crew {
     pthread_mutex_t lock; /* recursive, for a signal handler that calls MPI_Abort */
     uint64_t changes;     /* atomic */
     bool *alarm;          /* set whenever a worker joins; NULL once the crew is closed */
-    struct lane **lanes;
+    struct crew_lane **lanes;
     unsigned lane_count;
     unsigned lost_threads; /* so far */
     int failure;           /* why the last thread or group was lost; atomic */
@@ -45,7 +45,7 @@ struct crew {
     /* The leader's alone. */
     uint64_t seen_changes, looked_at, ask_ticks;
     double ticks_per_ns; /* others may read it under the lock */
-    struct lane **watched;
+    struct crew_lane **watched;
     unsigned watched_count;
 };
 
@@ -65,7 +65,7 @@ bool crew_leave(struct crew *crew);
 
 /* Calls `found` for each worker that has software counts or CPU time since the last look. It has to
  * leave `counts` empty, as it is at the start. Keeps errno. */
-typedef void crew_finder(void *context, const struct lane *lane, struct counts *counts);
+typedef void crew_finder(void *context, const struct crew_lane *lane, struct counts *counts);
 void crew_look(struct crew *crew, uint64_t now, struct counts *counts, crew_finder *found,
                void *context);
 

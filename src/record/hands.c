@@ -59,7 +59,7 @@ static void take(struct hands *hands, struct hand *hand, const struct counts *co
     }
 }
 
-static void take_software(void *context, const struct lane *lane, struct counts *counts)
+static void take_software(void *context, const struct crew_lane *lane, struct counts *counts)
 {
     struct hands *hands = context;
     struct hand *hand = hands->all[lane->number];
