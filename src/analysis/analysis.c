@@ -65,9 +65,8 @@ static bool replay_within(struct analysis *analysis, double seconds)
 }
 
 void analysis_build(struct analysis *analysis, const struct summary *summary,
-                    struct symbols *symbols, enum analysis_depth depth)
+                    enum analysis_depth depth)
 {
-    (void)symbols;
     *analysis = (struct analysis){.summary = summary};
     efficiencies_build(&analysis->efficiencies, summary);
     file_io_build(&analysis->file_io, summary);

@@ -33,7 +33,7 @@ struct analysis {
 /* The summary must outlive the analysis. A replay aligns the run's clocks, unless timeline_align
  * has been called, and may add notices to the run. */
 void analysis_build(struct analysis *analysis, const struct summary *summary,
-                    struct symbols *symbols, enum analysis_depth depth);
+                    enum analysis_depth depth);
 void analysis_free(struct analysis *analysis);
 
 /* Whether the run's limits have left something out of the trace. */

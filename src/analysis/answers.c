@@ -6,7 +6,7 @@
 void answers_open(struct answers *answers, struct summary *summary, enum analysis_depth depth)
 {
     *answers = (struct answers){.summary = summary};
-    analysis_build(&answers->analysis, summary, summary->symbols, depth);
+    analysis_build(&answers->analysis, summary, depth);
     node_summary_build(&answers->nodes, summary,
                        depth == ANALYSIS_FULL || !answers->analysis.no_replay);
     answers->findings = findings_make(answers);

@@ -11,7 +11,6 @@
 static int read_record(struct batch_item *item, int file)
 {
     size_t size = (size_t)item->status.st_size;
-    bool newer;
 
     if (size > RECORD_MAX_SIZE) {
         error_set(&item->error, "it is larger than the limit of %d KiB", RECORD_MAX_SIZE >> 10);
@@ -24,7 +23,7 @@ static int read_record(struct batch_item *item, int file)
     if (failure)
         error_set(&item->error, "%s", strerror(-failure));
     else
-        item->record = fields_read_record(text, size, &newer, &item->error);
+        item->record = fields_read_record(text, size, &item->error);
     free(text);
     return failure ? SPOOL_UNREADABLE : item->record ? 0 : SPOOL_UNFIT;
 }

@@ -247,9 +247,10 @@ static int check_record(const json_t *record, struct error *error)
     return 0;
 }
 
-json_t *fields_read_record(const char *text, size_t size, bool *newer, struct error *error)
+json_t *fields_read_record(const char *text, size_t size, struct error *error)
 {
-    json_t *record = parse(text, size, RECORD_VERSION, newer, error);
+    bool newer;
+    json_t *record = parse(text, size, RECORD_VERSION, &newer, error);
 
     return record ? keep_if_good(record, check_record(record, error)) : NULL;
 }

@@ -40,8 +40,8 @@ enum { RECORD_PARTS = 3 };
 extern const struct record_part record_parts[RECORD_PARTS];
 
 /* These parse and check text that anyone may have written. Keys that they do not know are passed
- * over. On failure they return NULL, and set *newer if a later ranktrace could read the text. */
-json_t *fields_read_record(const char *text, size_t size, bool *newer, struct error *error);
+ * over. On failure they return NULL. *newer tells whether a later ranktrace could read the line. */
+json_t *fields_read_record(const char *text, size_t size, struct error *error);
 json_t *fields_read_line(const char *text, size_t size, bool *newer, struct error *error);
 
 /* The place of a state or a reason in its enum, or 0. */
