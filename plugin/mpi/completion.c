@@ -82,8 +82,15 @@ ALWAYS_INLINE void complete_some(struct batch *batch, int rc, const int *done, c
             complete(batch, indexes[i], &statuses[i]);
 }
 
-/* Open MPI's MPI_Waitall raises the error of a persistent request only if it is given no statuses,
- * and otherwise leaves it in the status. Ours must not hide it from the program. */
+/* Open MPI 4's MPI_Waitall raises the error of a persistent request only if it is given no statuses,
+ * and otherwise leaves it in the status. Ours must not hide it from the program. Open MPI 5 raises
+ * it in neither case, and MPICH in both. */
+#if defined OMPI_MAJOR_VERSION && OMPI_MAJOR_VERSION < 5
+enum { STATUSES_HIDE_ERRORS = true };
+#else
+enum { STATUSES_HIDE_ERRORS = false };
+#endif
+
 static int raise_hidden_error(const struct batch *batch)
 {
     for (int i = 0; i < batch->count; i++) {
@@ -137,15 +144,15 @@ int wrap_Waitall(int count, MPI_Request requests[], MPI_Status *statuses)
         return real.Waitall(count, requests, statuses);
 
     struct batch batch = begin_batch(thread, count, requests, &statuses, MPI_STATUSES_IGNORE);
-    bool own_statuses = batch.count && statuses == thread->statuses;
+    bool may_hide = STATUSES_HIDE_ERRORS && batch.count && statuses == thread->statuses;
 
-    for (int i = 0; own_statuses && i < count; i++)
+    for (int i = 0; may_hide && i < count; i++)
         statuses[i].MPI_ERROR = MPI_SUCCESS;
 
     int rc = real.Waitall(count, requests, statuses);
 
     complete_all(&batch, rc, NULL, statuses);
-    if (own_statuses && rc == MPI_SUCCESS)
+    if (may_hide && rc == MPI_SUCCESS)
         rc = raise_hidden_error(&batch);
     call_leave(thread);
     return rc;

@@ -97,7 +97,14 @@ def merge_as_advised(out):
 def check_what_is_left(folder, kill):
     out, accounts = folder / "out", read_accounts(folder)
     if (out / "traces.otf2").exists() and kill.victim != "rank":
-        check_trace(accounts, Story(out / "traces.otf2"))
+        left = Story(out / "traces.otf2")
+
+        # A sampler that dies as the ranks meet it leaves the logs of some in the scratch folder.
+        if kill.victim == "sampler" and kill.scratch and \
+                left.properties["RANKTRACE::COMPLETE"] == "false":
+            assert "has not delivered its logs" in (out / "summary.txt").read_text()
+        else:
+            check_trace(accounts, left)
     merge = merge_as_advised(out)
     if merge.returncode and not accounts:  # no rank has returned from MPI_Init
         assert merge.returncode == 1 and re.search("no log|no folder", merge.err), merge.err

@@ -24,7 +24,7 @@ def test_a_persistent_send_that_changes_its_handle(build, traced):
 def test_errors_reach_the_program_and_their_messages_the_trace(build, traced):
     run = traced(2, build("corners.c"), "truncated")
     codes = execute("mpirun", "-n", 2, build("corners.c"), "truncated").out
-    assert run.job.out == codes and codes.split().count("0") == 3
+    assert run.job.out == codes and codes.split()[0] != "0" and codes.endswith(" 0 0 0")
     assert sorted(receive.tag for receive in run.trace.receives) == list(range(6))
 
 

@@ -5,11 +5,13 @@ import tarfile
 
 import pytest
 
-from harness import COMMAND, LIBRARY, TESTS, Run, execute, need_namespaces, preload, said, site
+from harness import (COMMAND, LIBRARY, MPI, TESTS, Run, execute, need_namespaces, preload, said,
+                     site)
 from surroundings import CALLS, habits, limited
 
 ROUNDS = 30000  # more than a window holds
 DONE = ["rank 0 is done", "rank 1 is done"]
+SIGNALLED = 0 if MPI == "mpich" else 128  # what mpirun's status has besides the signal
 
 
 def calls(rounds, **more):
@@ -21,13 +23,14 @@ def calls(rounds, **more):
                                          ("exit", 50)])
 def test_every_completed_call_survives(build, traced, how, rounds):
     run = traced(2, build("dying.c"), how, rounds, options=["-m", "os"], status=None)
-    assert run.job.returncode == {"kill": 137, "segv": 139}.get(how, 3)
+    assert run.job.returncode == {"kill": SIGNALLED + 9, "segv": SIGNALLED + 11}.get(how, 3)
     expected = calls(rounds, **({"Abort": 1} if how == "abort" else {}))
     assert run.calls() == expected and run.report["complete"] is False
     assert f"rank 1: last seen inside MPI_Recv at {site('dying.c', 'stuck')}" in \
         run.report["notices"]
     assert run.region("doomed")["seconds"] > run.region("MPI_Recv")["seconds"]
-    assert run.job.err.count("ends without MPI_Finalize") == (how in ("abort", "exit"))
+    if (how, MPI) != ("abort", "mpich"):  # Hydra may drop the last output of a rank that aborts
+        assert run.job.err.count("ends without MPI_Finalize") == (how in ("abort", "exit"))
     assert "incomplete" in execute(COMMAND, "report", run.folder).out
 
     trace = run.merged().trace
@@ -37,7 +40,8 @@ def test_every_completed_call_survives(build, traced, how, rounds):
 
 
 def test_a_profile_survives_too(build, traced):
-    run = traced(2, build("dying.c"), "kill", 50, options=["--mode", "profile"], status=137)
+    run = traced(2, build("dying.c"), "kill", 50, options=["--mode", "profile"],
+                 status=SIGNALLED + 9)
     assert run.calls() == calls(50)
 
 
@@ -76,9 +80,9 @@ def test_a_disk_too_small_for_the_trace_leaves_no_half_of_one(build, tmp_path):
 
 
 def test_a_file_size_limit_raises_no_signal(build, tmp_path):
-    """The limit starts after MPI_Init's own files, which are larger."""
-    job = execute("mpirun", "-n", 1, "--mca", "btl", "self", "prlimit", "--fsize=600000", COMMAND,
-                  "run", "-o", "out", build("counts.c"), 1, 200000, cwd=tmp_path)
+    """Without shared memory, whose files are larger than the limit."""
+    job = execute("mpirun", "-n", 1, "prlimit", "--fsize=600000", COMMAND, "run", "-o", "out",
+                  build("counts.c"), 1, 200000, cwd=tmp_path, env={"OMPI_MCA_btl": "self"})
     assert sum("File too large" in line and "trace ends here" in line for line in said(job)) == 1
     assert Run(tmp_path / "out").calls()["MPI_Send"] == 200000
 

@@ -110,8 +110,7 @@ static void write_nothing(int rank)
 static void wait_for_go(void)
 {
     MPI_Barrier(WORLD);
-    puts("running");
-    fflush(stdout);
+    CHECK(write(STDOUT_FILENO, "running\n", 8) == 8); /* puts may take two writes */
     while (access("go", F_OK) != 0)
         usleep(10000);
     for (int i = 0; i < 20000; i++)
