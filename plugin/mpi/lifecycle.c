@@ -74,19 +74,37 @@ static bool prepare(void *context)
     return start->thread;
 }
 
+/* Threads may start sessions at the same time, and the log opens with the first. That one may be
+ * waiting for a rank that waits for this thread, so the wait has an end. */
+static void wait_for_first_start(void)
+{
+    enum { PAUSE_NS = 200000, MOST_PAUSES = 10000 };
+
+    for (int i = 0; i < MOST_PAUSES && session_state() == SESSION_STARTING; i++)
+        clock_sleep_ns(PAUSE_NS);
+    if (session_state() == SESSION_STARTING)
+        __atomic_store_n(&session.lost_thread, true, __ATOMIC_RELAXED);
+}
+
 /* The counters start here, so that MPI_Init is a region like any other. With sessions MPI is
  * started many times, and the later ones are plain calls. */
 static struct start before_start(const struct function *function, struct caller caller)
 {
+    static __thread bool is_starter; /* MPI may start itself from within */
     struct start start = {.is_first = session_change_state(SESSION_NEW, SESSION_STARTING)};
     int saved_errno = errno;
 
     if (!start.is_first) {
+        if (!is_starter)
+            wait_for_first_start();
+        errno = saved_errno;
         if (session_state() == SESSION_OVER && world_is_down())
             process_warn(&session.process, "what the job does after MPI_Finalize is not recorded");
         start.thread = call_enter(function, caller);
         return start;
     }
+    is_starter = true;
+    session.process.may_be_late = function != &function_Init && function != &function_Init_thread;
     if (!mem_guard(prepare, &start)) {
         session_set_state(SESSION_OVER);
         sampling_cancel(&session.process);
@@ -262,8 +280,9 @@ static void point_to_logs(void)
 {
     if (session_is_on())
         process_warn(&session.process,
-                     "the job ends without MPI_Finalize; 'ranktrace report %s' and 'ranktrace "
-                     "merge %s' will show what it did",
+                     "the job ends without %s; 'ranktrace report %s' and 'ranktrace merge %s' will "
+                     "show what it did",
+                     world_is_initialized() ? "MPI_Finalize" : "MPI_Session_finalize",
                      session.process.home.shown, session.process.home.shown);
 }
 

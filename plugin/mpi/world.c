@@ -9,7 +9,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static bool initialized;    /* atomic */
 static unsigned open_count; /* of sessions; atomic */
 
-/* Until now only one thread at a time was in MPI. */
+/* No other thread is in MPI now: the library could not begin to take its own locks under one. */
 static void expect_threads(void)
 {
     if (session.multithreaded)
@@ -35,10 +35,14 @@ void world_finalizing(void)
     pthread_mutex_unlock(&lock);
 }
 
+bool world_is_initialized(void)
+{
+    return __atomic_load_n(&initialized, __ATOMIC_ACQUIRE);
+}
+
 bool world_is_down(void)
 {
-    return !__atomic_load_n(&initialized, __ATOMIC_ACQUIRE) &&
-           !__atomic_load_n(&open_count, __ATOMIC_ACQUIRE);
+    return !world_is_initialized() && !__atomic_load_n(&open_count, __ATOMIC_ACQUIRE);
 }
 
 #ifdef MPI_SESSION_NULL
@@ -100,9 +104,8 @@ MPI_Group world_group(void)
 
     pthread_mutex_lock(&lock);
 
-    int rc = __atomic_load_n(&initialized, __ATOMIC_ACQUIRE)
-                 ? real.Comm_group(MPI_COMM_WORLD, &group)
-                 : group_from_session(&group);
+    int rc = world_is_initialized() ? real.Comm_group(MPI_COMM_WORLD, &group)
+                                    : group_from_session(&group);
 
     pthread_mutex_unlock(&lock);
     return rc == MPI_SUCCESS ? group : MPI_GROUP_NULL;

@@ -12,6 +12,9 @@ void world_add_session(MPI_Session handle);
 void world_remove_session(MPI_Session handle);
 #endif
 
+/* Between MPI_Init and MPI_Finalize. */
+bool world_is_initialized(void);
+
 /* Whether every start has had its end. */
 bool world_is_down(void);
 

@@ -222,7 +222,7 @@ enum access_flag { ACCESS_COLLECTIVE = 1, ACCESS_HAS_OFFSET = 2 };
 
 enum function_role {
     ROLE_OTHER,
-    ROLE_SETUP, /* MPI_Init and MPI_Finalize */
+    ROLE_SETUP, /* the calls that start and end MPI, or a session */
     ROLE_P2P,
     ROLE_COMPLETION,
     ROLE_BARRIER,

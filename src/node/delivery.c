@@ -39,7 +39,9 @@ int delivery_open(struct delivery *delivery, const char *scratch, const char *wa
 
     if (make_scratch(delivery, scratch, host, error) != 0)
         return -1;
-    if (run_folder_join_node(&delivery->home, wanted, run_key, rank, &bundle, error) != 0) {
+    if (run_folder_join_node(&delivery->home, wanted,
+                             (struct run_member){.run_key = run_key, .rank = rank}, &bundle,
+                             error) != 0) {
         folder_remove(delivery->logs);
         delivery_free(delivery);
         error->text[0] = '\0';

@@ -70,26 +70,26 @@ static int write_claim(struct run_folder *folder, const char *path, const char *
 
 /* Whatever its key says. A launcher can repeat a key, and the rank's log may be missing from the
  * earlier run. */
-static bool is_taken(const char *folder)
+static bool is_taken(const char *folder, bool may_be_late)
 {
     bool has_results = file_exists("%s/" ARCHIVE_NAME, folder) ||
                        file_exists("%s/" ANCHOR_FILE, folder) ||
                        file_exists("%s/" SUMMARY_FILE, folder);
 
     /* Without a claim they are another tool's, or ours without their logs. */
-    return has_results &&
-           (!file_exists("%s/" CLAIM_FILE, folder) || file_exists("%s/" MERGED_FILE, folder));
+    return has_results && (!file_exists("%s/" CLAIM_FILE, folder) ||
+                           (!may_be_late && file_exists("%s/" MERGED_FILE, folder)));
 }
 
 /* Returns -EEXIST if the folder holds another run. */
-static int claim(struct run_folder *folder, uint64_t run_key)
+static int claim(struct run_folder *folder, struct run_member member)
 {
     char *raw = mem_printf("%s/" RAW_FOLDER, folder->path);
     char *path = mem_printf("%s/" CLAIM_FILE, folder->path), key[KEY_TEXT_LENGTH + 2];
     int failure;
 
-    snprintf(key, sizeof key, "%016llx\n", (unsigned long long)run_key);
-    if (is_taken(folder->path)) {
+    snprintf(key, sizeof key, "%016llx\n", (unsigned long long)member.run_key);
+    if (is_taken(folder->path, member.may_be_late)) {
         failure = -EEXIST;
     } else if ((failure = folder_make(raw)) == 0) {
         for (int attempt = 0; attempt == 0 || (failure == -ENOENT && attempt < 3); attempt++)
@@ -123,7 +123,7 @@ static int create_log(const struct run_folder *folder, uint32_t rank, bool as_bu
     return failure;
 }
 
-static int join(struct run_folder *folder, const char *wanted, uint64_t run_key, uint32_t rank,
+static int join(struct run_folder *folder, const char *wanted, struct run_member member,
                 bool as_bundle, struct log_writer *log, struct error *error)
 {
     int length = (int)strlen(wanted), failure = -EEXIST;
@@ -137,9 +137,9 @@ static int join(struct run_folder *folder, const char *wanted, uint64_t run_key,
         folder->shown = folder->is_sibling ? mem_printf("%.*s.%d", length, wanted, number)
                                            : mem_copy(wanted, length);
         folder->path = path_absolute(folder->shown);
-        failure = claim(folder, run_key);
+        failure = claim(folder, member);
         if (!failure)
-            failure = create_log(folder, rank, as_bundle, log);
+            failure = create_log(folder, member.rank, as_bundle, log);
     }
     if (failure == -EEXIST)
         return error_set(error, "%s and %d siblings hold other runs", wanted, MAX_SIBLINGS - 1);
@@ -147,16 +147,16 @@ static int join(struct run_folder *folder, const char *wanted, uint64_t run_key,
                    : 0;
 }
 
-int run_folder_join(struct run_folder *folder, const char *wanted, uint64_t run_key, uint32_t rank,
+int run_folder_join(struct run_folder *folder, const char *wanted, struct run_member member,
                     struct log_writer *log, struct error *error)
 {
-    return join(folder, wanted, run_key, rank, false, log, error);
+    return join(folder, wanted, member, false, log, error);
 }
 
-int run_folder_join_node(struct run_folder *folder, const char *wanted, uint64_t run_key,
-                         uint32_t rank, struct log_writer *bundle, struct error *error)
+int run_folder_join_node(struct run_folder *folder, const char *wanted, struct run_member member,
+                         struct log_writer *bundle, struct error *error)
 {
-    return join(folder, wanted, run_key, rank, true, bundle, error);
+    return join(folder, wanted, member, true, bundle, error);
 }
 
 void run_folder_free(struct run_folder *folder)

@@ -11,14 +11,21 @@ struct run_folder {
     bool claimed_by_me; /* true on exactly one rank */
 };
 
+struct run_member {
+    uint64_t run_key;
+    uint32_t rank;
+    bool may_be_late; /* the others may have ended by now: a session waits for no one */
+};
+
 /* Tries `wanted`, then `wanted`.2, .3 and so on, and creates the rank's log in the first that is
  * free or belongs to this run. */
-int run_folder_join(struct run_folder *folder, const char *wanted, uint64_t run_key, uint32_t rank,
+int run_folder_join(struct run_folder *folder, const char *wanted, struct run_member member,
                     struct log_writer *log, struct error *error);
 
-/* Likewise for a node's sampler, which creates the node's bundle. `rank` is one of that node's. */
-int run_folder_join_node(struct run_folder *folder, const char *wanted, uint64_t run_key,
-                         uint32_t rank, struct log_writer *bundle, struct error *error);
+/* Likewise for a node's sampler, which creates the node's bundle. The rank is one of that node's.
+ */
+int run_folder_join_node(struct run_folder *folder, const char *wanted, struct run_member member,
+                         struct log_writer *bundle, struct error *error);
 
 /* Whether this rank is the first of its run to create the file. If it cannot be created at all,
  * the answer is `otherwise`. */

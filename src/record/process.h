@@ -24,6 +24,7 @@ struct process {
     /* Whether calls from the object with that file name only pass on a call of the program's. */
     bool (*is_binding)(const char *file_name);
 
+    bool may_be_late;         /* see struct run_member */
     struct run_folder folder; /* has the log; its path is NULL until that is open */
     struct run_folder home;   /* the run's: the same, unless that is a scratch folder */
     struct sampling sampling;

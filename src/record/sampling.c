@@ -257,17 +257,22 @@ static void introduce(struct process *process, const char *folder, struct link_r
         sampling->failure = -EBUSY;
 }
 
+static int join_folder(struct process *process, const char *wanted, struct error *error)
+{
+    struct run_member member = {process->info.run_key, process->info.rank, process->may_be_late};
+
+    return run_folder_join(&process->folder, wanted, member, &process->log, error);
+}
+
 static bool join_in_scratch(struct process *process, const char *wanted)
 {
-    const struct process_info *info = &process->info;
     struct sampling *sampling = &process->sampling;
     struct link_reply *reply = mem_new(struct link_reply);
     char *path = path_absolute(wanted);
 
     introduce(process, path, reply);
     sampling->in_scratch =
-        reply->logs[0] && run_folder_join(&process->folder, reply->logs, info->run_key, info->rank,
-                                          &process->log, &sampling->trouble) == 0;
+        reply->logs[0] && join_folder(process, reply->logs, &sampling->trouble) == 0;
     if (sampling->in_scratch) {
         process->home = (struct run_folder){
             .path = mem_string(reply->home),
@@ -286,12 +291,9 @@ static bool join_in_scratch(struct process *process, const char *wanted)
 
 int sampling_join(struct process *process, const char *wanted, struct error *error)
 {
-    const struct process_info *info = &process->info;
-
     if (process->settings.scratch && join_in_scratch(process, wanted))
         return 0;
-    if (run_folder_join(&process->folder, wanted, info->run_key, info->rank, &process->log,
-                        error) != 0)
+    if (join_folder(process, wanted, error) != 0)
         return -1;
     process->home = process->folder;
     if (process->sampling.arguments.count && !process->settings.scratch) {

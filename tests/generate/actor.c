@@ -279,7 +279,9 @@ struct actor *actor_open(const struct stage *stage, uint32_t rank, uint32_t host
     process->fold_gap_ticks = UINT64_MAX;
     process->settings.limits = stage->limits;
     process->sieve = (struct rank_sieve){.is_on = stage->limits.functions.count, .to = UINT64_MAX};
-    if (run_folder_join(&process->folder, stage->folder, stage->key, rank, &process->log, &error))
+    if (run_folder_join(&process->folder, stage->folder,
+                        (struct run_member){.run_key = stage->key, .rank = rank}, &process->log,
+                        &error))
         stage_fail("%s", error.text);
     if (process->folder.is_sibling)
         stage_fail("%s holds another run", stage->folder);

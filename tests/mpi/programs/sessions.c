@@ -2,8 +2,11 @@
  *
  *   S, s  begin a session, end the oldest      W, w  MPI_Init, MPI_Finalize
  *   t     talk in the newest session           k     be killed
+ *   2     two threads each begin a session     .     sleep for a second
  */
+#include <pthread.h>
 #include <signal.h>
+#include <unistd.h>
 
 #include "common.h"
 
@@ -40,6 +43,16 @@ static void talk_in(MPI_Session session)
     MPI_Group_free(&all);
 }
 
+static void *begin_and_work(void *session)
+{
+    MPI_Datatype type;
+
+    MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, session);
+    MPI_Type_contiguous(2, MPI_INT, &type);
+    MPI_Type_free(&type);
+    return NULL;
+}
+
 int main(int argc, char **argv)
 {
     MPI_Session sessions[8];
@@ -49,6 +62,14 @@ int main(int argc, char **argv)
     for (const char *step = argv[1]; *step; step++) {
         if (*step == 'S') {
             MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &sessions[begun++]);
+        } else if (*step == '2') {
+            pthread_t other;
+
+            CHECK(pthread_create(&other, NULL, begin_and_work, &sessions[begun++]) == 0);
+            begin_and_work(&sessions[begun++]);
+            pthread_join(other, NULL);
+        } else if (*step == '.') {
+            sleep(1);
         } else if (*step == 's') {
             MPI_Session_finalize(&sessions[ended++]);
         } else if (*step == 't') {
