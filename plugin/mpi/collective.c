@@ -2,8 +2,11 @@
 
 #include "mpi/comms.h"
 
-static void record(struct thread *thread, struct collective collective, struct posting posting)
+static void record(struct thread *thread, MPI_Comm comm, struct collective collective,
+                   struct posting posting)
 {
+    if (posting.persistent)
+        collective.comm = comms_persistent_twin(comm);
     if (posting.place) {
         request_make(thread, posting,
                      &(struct operation){.kind = REQUEST_COLLECTIVE, .collective = collective});
@@ -17,7 +20,8 @@ static void record_rootless(struct thread *thread, enum collective_kind kind,
                             const struct comm_facts *facts, uint64_t sent, uint64_t received,
                             struct posting posting)
 {
-    record(thread, (struct collective){kind, facts->number, ROOT_NONE, sent, received}, posting);
+    record(thread, facts->handle,
+           (struct collective){kind, facts->number, ROOT_NONE, sent, received}, posting);
 }
 
 /* All the peers' blocks, less the rank's own if that stays in place. */
@@ -41,7 +45,7 @@ static void record_rooted(struct thread *thread, enum collective_kind kind, bool
     uint64_t as_root = is_root ? all_blocks(at_root, facts, in_place) : 0;
     uint64_t as_member = is_member ? block_bytes(at_member, 0) : 0;
 
-    record(thread,
+    record(thread, comm,
            (struct collective){
                .kind = kind,
                .comm = facts->number,

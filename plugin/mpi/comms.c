@@ -5,12 +5,17 @@
 #include "base/memory.h"
 #include "mpi/world.h"
 
-/* Stands in for the tag of a communicator whose making was not seen. */
-enum { TAG_UNSEEN = -1 };
+/* In place of a tag: for a communicator whose making was not seen, and for the two kinds of twin.
+ */
+enum { TAG_UNSEEN = -1, TAG_PERSISTENT = -2, TAG_PARTITIONED = -3 };
 
 struct comm {
     struct comm_facts facts;
     struct comm_info info; /* without members if the trace cannot name it */
+
+    /* The n-th partitioned request with some envelope goes by the n-th twin. */
+    struct map partitioned_requests; /* their number, by envelope */
+    VECTOR(uint32_t) partitioned_twins;
 };
 
 uint64_t comms_generation = 1;
@@ -21,8 +26,11 @@ static uint32_t comm_count;
 
 static void free_comm(struct comm *comm)
 {
-    if (comm)
-        comm_info_free(&comm->info);
+    if (!comm)
+        return;
+    comm_info_free(&comm->info);
+    map_free(&comm->partitioned_requests, NULL);
+    vector_free(&comm->partitioned_twins);
     free(comm);
 }
 
@@ -51,16 +59,16 @@ static void replace(MPI_Comm handle, struct comm *comm)
 
 static struct comm_facts ask_facts(MPI_Comm handle)
 {
-    struct comm_facts facts = {.number = COMM_NONE};
+    struct comm_facts facts = {.handle = handle, .number = COMM_NONE};
     const struct process_info *own = &session.process.info;
     int inter = 0;
 
     /* A program that uses only sessions has neither, and may not ask about them. */
     if (handle == MPI_COMM_WORLD)
-        return (struct comm_facts){COMM_NONE, (int)own->rank, (int)own->ranks, (int)own->ranks,
-                                   false};
+        return (struct comm_facts){handle,          COMM_NONE,       (int)own->rank,
+                                   (int)own->ranks, (int)own->ranks, false};
     if (handle == MPI_COMM_SELF)
-        return (struct comm_facts){COMM_NONE, 0, 1, 1, false};
+        return (struct comm_facts){handle, COMM_NONE, 0, 1, 1, false};
     PMPI_Comm_rank(handle, &facts.rank);
     PMPI_Comm_size(handle, &facts.size);
     PMPI_Comm_test_inter(handle, &inter);
@@ -122,14 +130,20 @@ static bool copy_members(const struct comm *parent, struct comm *comm)
     return parent->facts.number != COMM_NONE;
 }
 
-static void append(enum chunk_type type, byte_buffer *chunk, struct comm *comm)
+/* Numbers it, and returns that number, or COMM_NONE. */
+static uint32_t log_comm(struct comm_info *info)
 {
-    if (log_append(&session.process.log, type, chunk->items, chunk->count) != 0 &&
-        type == CHUNK_COMM) {
-        comm->facts.number = COMM_NONE;
+    byte_buffer chunk = {0};
+
+    info->number = __atomic_fetch_add(&comm_count, 1, __ATOMIC_RELAXED);
+    comm_info_encode(info, &chunk);
+
+    int failure = log_append(&session.process.log, CHUNK_COMM, chunk.items, chunk.count);
+
+    if (failure)
         session_lose_records("cannot write more to the run's folder");
-    }
-    vector_free(chunk);
+    vector_free(&chunk);
+    return failure ? COMM_NONE : info->number;
 }
 
 struct definition_request {
@@ -144,18 +158,15 @@ static bool define(void *context)
     const struct definition_request *request = context;
     const struct comm *parent = request->parent;
     struct comm *comm = mem_new(struct comm);
-    byte_buffer chunk = {0};
 
     comm->facts = request->is_copy ? parent->facts : ask_facts(request->handle);
+    comm->facts.handle = request->handle;
     comm->facts.number = COMM_NONE;
     if (session.process.info.mode == MODE_TRACE &&
         (request->is_copy ? copy_members(parent, comm) : ask_members(request->handle, comm))) {
-        comm->info.number = __atomic_fetch_add(&comm_count, 1, __ATOMIC_RELAXED);
         comm->info.parent = parent ? parent->facts.number : COMM_NONE;
         comm->info.tag = (uint32_t)request->tag;
-        comm->facts.number = comm->info.number;
-        comm_info_encode(&comm->info, &chunk);
-        append(CHUNK_COMM, &chunk, comm);
+        comm->facts.number = log_comm(&comm->info);
     }
     replace(request->handle, comm);
     return true;
@@ -194,6 +205,74 @@ void comms_start(void)
     comms_define(MPI_COMM_SELF, MPI_COMM_NULL, 0, false);
 }
 
+static uint32_t log_twin(const struct comm *comm, int tag, const char *name)
+{
+    struct comm_info twin = comm->info;
+
+    twin.parent = comm->facts.number;
+    twin.tag = (uint32_t)tag;
+    twin.name = (char *)name;
+    return log_comm(&twin);
+}
+
+struct twin_request {
+    struct comm *comm;
+    uintptr_t peer, tag; /* of a partitioned request; the peer has the direction in it */
+    uint32_t number;
+};
+
+static bool add_persistent_twin(void *context)
+{
+    struct twin_request *request = context;
+
+    request->number = log_twin(request->comm, TAG_PERSISTENT, "persistent collective");
+    return true;
+}
+
+static bool find_partitioned_twin(void *context)
+{
+    struct twin_request *request = context;
+    struct comm *comm = request->comm;
+    size_t earlier = (uintptr_t)map_get(&comm->partitioned_requests, request->peer, request->tag);
+
+    map_set(&comm->partitioned_requests, request->peer, request->tag, map_number(earlier + 1));
+    while (comm->partitioned_twins.count <= earlier) {
+        uint32_t added = log_twin(comm, TAG_PARTITIONED, "partitioned");
+
+        vector_push(&comm->partitioned_twins, added);
+    }
+    request->number = comm->partitioned_twins.items[earlier];
+    return true;
+}
+
+static uint32_t ask_for_twin(MPI_Comm handle, bool (*answer)(void *), struct twin_request request)
+{
+    int saved_errno = errno;
+
+    request.number = COMM_NONE;
+    if (comms_find(handle).number == COMM_NONE)
+        return COMM_NONE;
+    pthread_mutex_lock(&lock);
+    request.comm = map_get(&comms, (uintptr_t)handle, 0);
+    if (request.comm && !mem_guard(answer, &request))
+        session_lose_records("out of memory");
+    pthread_mutex_unlock(&lock);
+    errno = saved_errno;
+    return request.number;
+}
+
+uint32_t comms_persistent_twin(MPI_Comm handle)
+{
+    return ask_for_twin(handle, add_persistent_twin, (struct twin_request){0});
+}
+
+uint32_t comms_partitioned_twin(MPI_Comm handle, bool is_send, int peer, int tag)
+{
+    return ask_for_twin(
+        handle, find_partitioned_twin,
+        (struct twin_request){.peer = 2 * (uintptr_t)peer + is_send, .tag = (uintptr_t)tag});
+}
+
 struct naming {
     struct comm *comm;
     const char *name;
@@ -206,7 +285,8 @@ static bool write_name(void *context)
 
     put_number(&chunk, naming->comm->facts.number);
     put_string(&chunk, naming->name);
-    append(CHUNK_COMM_NAME, &chunk, naming->comm);
+    log_append(&session.process.log, CHUNK_COMM_NAME, chunk.items, chunk.count);
+    vector_free(&chunk);
     return true;
 }
 

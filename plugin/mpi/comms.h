@@ -20,13 +20,20 @@ void comms_name(MPI_Comm handle, const char *name);
 bool comms_know(MPI_Comm handle);
 void comms_forget(MPI_Comm handle);
 
+/* MPI pairs persistent collectives and partitioned requests in the order of their making, and with
+ * nothing else. Readers of a trace pair by the order of the starts on a communicator. So each goes
+ * by a twin of its communicator, which exists in the trace alone. Call one of these once for each
+ * such request; they return the twin's number, or COMM_NONE. */
+uint32_t comms_persistent_twin(MPI_Comm handle);
+uint32_t comms_partitioned_twin(MPI_Comm handle, bool is_send, int peer, int tag);
+
 /* The result is valid until the thread asks again. */
 ALWAYS_INLINE const struct comm_facts *comm_facts(struct thread *thread, MPI_Comm handle)
 {
     struct cached_comm *cached = &thread->comms[map_hash((uintptr_t)handle, 0) % COMM_CACHE_SIZE];
     uint64_t generation = __atomic_load_n(&comms_generation, __ATOMIC_ACQUIRE);
 
-    if (unlikely(cached->handle != handle || cached->generation != generation))
-        *cached = (struct cached_comm){handle, generation, comms_find(handle)};
+    if (unlikely(cached->facts.handle != handle || cached->generation != generation))
+        *cached = (struct cached_comm){generation, comms_find(handle)};
     return &cached->facts;
 }

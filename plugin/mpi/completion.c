@@ -82,9 +82,8 @@ ALWAYS_INLINE void complete_some(struct batch *batch, int rc, const int *done, c
             complete(batch, indexes[i], &statuses[i]);
 }
 
-/* Open MPI 4's MPI_Waitall raises the error of a persistent request only if it is given no statuses,
- * and otherwise leaves it in the status. Ours must not hide it from the program. Open MPI 5 raises
- * it in neither case, and MPICH in both. */
+/* Open MPI 4's MPI_Waitall raises the error of a persistent request only if it is given no
+ * statuses, and otherwise leaves it in the status. Ours must not hide it from the program. */
 #if defined OMPI_MAJOR_VERSION && OMPI_MAJOR_VERSION < 5
 enum { STATUSES_HIDE_ERRORS = true };
 #else

@@ -57,13 +57,16 @@ static struct handle *make_handle(enum resource_kind kind, MPI_Comm comm, unsign
                                      .comm = facts.number,
                                      .flags = flags,
                                      .name = (char *)name};
-    struct handle *handle =
-        facts.number != COMM_NONE && handles_log(&resource) ? malloc(sizeof *handle) : NULL;
+
+    if (facts.number == COMM_NONE || !handles_log(&resource))
+        return NULL;
+
+    struct handle *handle = malloc(sizeof *handle);
 
     if (handle)
         *handle = (struct handle){
             .number = resource.number, .comm = facts.number, .flags = flags, .rank = facts.rank};
-    else if (facts.number != COMM_NONE)
+    else
         session_lose_records("out of memory");
     return handle;
 }

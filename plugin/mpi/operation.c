@@ -42,8 +42,6 @@ void operation_complete_other(struct recorder *recorder, const struct operation 
 {
     if (operation->kind == REQUEST_COLLECTIVE)
         detail_collective(recorder, OP_COLLECTIVE_DONE, &operation->collective, operation->number);
-    else if (operation->kind == REQUEST_FORESEEN)
-        detail_message(recorder, OP_RECEIVE_DONE, operation->envelope, operation->number);
     else if (is_access(operation))
         end_access(recorder, operation, status, false);
 }
@@ -76,6 +74,6 @@ void operation_abandon(struct thread *thread, const struct operation *operation,
         end_access(&thread->recorder, operation, NULL, false);
     else if (cancelled)
         detail_request(&thread->recorder, OP_CANCELLED, operation->number);
-    else if (operation->kind == REQUEST_RECEIVE || operation->kind == REQUEST_FORESEEN)
+    else if (operation->kind == REQUEST_RECEIVE)
         thread->recorder.thread->flags |= THREAD_LOST_MESSAGE;
 }

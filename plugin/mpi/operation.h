@@ -9,7 +9,6 @@ enum request_kind {
     REQUEST_OTHER, /* no record; it is kept because it may share its handle with those that have */
     REQUEST_SEND,
     REQUEST_RECEIVE,
-    REQUEST_FORESEEN, /* a receive whose envelope is taken from its arguments */
     REQUEST_COLLECTIVE,
     REQUEST_BYTES,  /* it has no record but that of its size, which is in `collective` */
     REQUEST_WINDOW, /* the hooks of these two record the start themselves */

@@ -80,7 +80,8 @@ void p2p_post_receive(struct thread *thread, int peer, MPI_Comm comm, const MPI_
         request_add(request, &own, false);
 }
 
-/* What MPICH leaves in the status of an exchange is from some earlier request. */
+/* What MPICH leaves in the status of an exchange is from some earlier request, so not even the size
+ * of what came can be known. */
 #ifdef MPICH_NAME
 enum { EXCHANGE_HAS_STATUS = false };
 #else
@@ -88,24 +89,17 @@ enum { EXCHANGE_HAS_STATUS = true };
 #endif
 
 void p2p_post_exchange(struct thread *thread, MPI_Count count, MPI_Datatype type, int peer, int tag,
-                       MPI_Count room, MPI_Datatype room_type, int source, int source_tag,
-                       MPI_Comm comm, const MPI_Request *request)
+                       int source, MPI_Comm comm, const MPI_Request *request)
 {
     struct operation send = {0}, receive = {0};
 
     describe_send(&send, thread, count, type, peer, tag, comm);
-    describe_receive(&receive, thread, source, comm);
     operation_start(thread, &send);
     operation_abandon(thread, &send, false);
-    if (!EXCHANGE_HAS_STATUS && source != MPI_PROC_NULL) {
-        if (source == MPI_ANY_SOURCE || source_tag == MPI_ANY_TAG) {
-            receive.kind = REQUEST_OTHER;
-            thread->recorder.thread->flags |= THREAD_LOST_MESSAGE;
-        } else {
-            receive.kind = REQUEST_FORESEEN;
-            receive.envelope = envelope_of(thread, room, room_type, source, source_tag, comm);
-        }
-    }
+    if (EXCHANGE_HAS_STATUS)
+        describe_receive(&receive, thread, source, comm);
+    else if (source != MPI_PROC_NULL)
+        thread->recorder.thread->flags |= THREAD_LOST_MESSAGE;
     request_post(thread, request, &receive);
 }
 
@@ -123,6 +117,28 @@ void p2p_prepare_receive(struct thread *thread, int peer, MPI_Comm comm, const M
     struct operation operation = {0};
 
     describe_receive(&operation, thread, peer, comm);
+    request_add(request, &operation, true);
+}
+
+void p2p_prepare_parts_out(struct thread *thread, MPI_Count count, MPI_Datatype type, int peer,
+                           int tag, MPI_Comm comm, const MPI_Request *request)
+{
+    struct operation operation = {0};
+
+    describe_send(&operation, thread, count, type, peer, tag, comm);
+    if (peer != MPI_PROC_NULL)
+        operation.envelope.comm = comms_partitioned_twin(comm, true, peer, tag);
+    request_add(request, &operation, true);
+}
+
+void p2p_prepare_parts_in(struct thread *thread, int peer, int tag, MPI_Comm comm,
+                          const MPI_Request *request)
+{
+    struct operation operation = {0};
+
+    describe_receive(&operation, thread, peer, comm);
+    if (peer != MPI_PROC_NULL)
+        operation.envelope.comm = comms_partitioned_twin(comm, false, peer, tag);
     request_add(request, &operation, true);
 }
 

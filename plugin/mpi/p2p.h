@@ -14,14 +14,19 @@ void p2p_post_receive(struct thread *thread, int peer, MPI_Comm comm, const MPI_
 /* MPI_Isendrecv. A request has one end in a trace, which is the receive's; the send ends at once.
  */
 void p2p_post_exchange(struct thread *thread, MPI_Count count, MPI_Datatype type, int peer, int tag,
-                       MPI_Count room, MPI_Datatype room_type, int source, int source_tag,
-                       MPI_Comm comm, const MPI_Request *request);
+                       int source, MPI_Comm comm, const MPI_Request *request);
 
 /* Persistent requests. Their type and communicator may be freed before they start. */
 void p2p_prepare_send(struct thread *thread, MPI_Count count, MPI_Datatype type, int peer, int tag,
                       MPI_Comm comm, const MPI_Request *request);
 void p2p_prepare_receive(struct thread *thread, int peer, MPI_Comm comm,
                          const MPI_Request *request);
+
+/* Partitioned requests. All the partitions of one start are one message. */
+void p2p_prepare_parts_out(struct thread *thread, MPI_Count count, MPI_Datatype type, int peer,
+                           int tag, MPI_Comm comm, const MPI_Request *request);
+void p2p_prepare_parts_in(struct thread *thread, int peer, int tag, MPI_Comm comm,
+                          const MPI_Request *request);
 
 /* A matched probe takes its place in the order of receives, so it is the receive's start. `found`
  * is NULL for a blocking probe. */

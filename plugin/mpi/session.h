@@ -7,7 +7,7 @@
 
 enum session_state {
     SESSION_NEW,
-    SESSION_STARTING, /* inside MPI_Init */
+    SESSION_STARTING, /* inside the first call that starts MPI */
     SESSION_RECORDING,
     SESSION_PAUSED,
     SESSION_OVER,
@@ -25,6 +25,7 @@ extern struct session session __attribute__((visibility("hidden")));
 
 /* What wrappers need to know about a communicator. */
 struct comm_facts {
+    MPI_Comm handle;
     uint32_t number; /* in the log, or COMM_NONE */
     int rank, size;
     int peers; /* the size of the group that ranks in calls refer to */
@@ -38,7 +39,6 @@ struct thread {
     struct recorder recorder;
 
     struct cached_comm {
-        MPI_Comm handle;
         uint64_t generation;
         struct comm_facts facts;
     } comms[COMM_CACHE_SIZE];

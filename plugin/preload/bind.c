@@ -20,7 +20,8 @@
 #include "preload/regions.h"
 #include "preload/threads.h"
 
-enum { MPI_ERR_OTHER = 16 };
+/* Every MPI takes it for an error: it is MPI_ERR_OTHER in Open MPI, and MPI_ERR_INTERN in MPICH. */
+enum { SOME_MPI_ERROR = 16 };
 
 __thread struct thread_slots ranktrace_thread;
 
@@ -110,7 +111,7 @@ static bool meet_library(void *unused)
 
 static int missing_function(void)
 {
-    return MPI_ERR_OTHER;
+    return SOME_MPI_ERROR;
 }
 
 static void *bind_slot(size_t slot)

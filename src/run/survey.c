@@ -4,7 +4,17 @@
 #include "log/names.h"
 #include "run/nodes.h"
 
-enum trouble { MISSING, UNFINISHED, DAMAGED, RECOUNTED, EMPTY, STOPPED, TRUNCATED, TROUBLES };
+enum trouble {
+    MISSING,
+    UNFINISHED,
+    DAMAGED,
+    RECOUNTED,
+    EMPTY,
+    STOPPED,
+    TRUNCATED,
+    UNHEARD,
+    TROUBLES
+};
 enum { MAX_NOTICES = 40 };
 
 struct survey {
@@ -98,13 +108,14 @@ static void note_troubles(struct survey *survey, const struct rank_log *log)
         [RECOUNTED] = log->lost_totals,
         [EMPTY] = !log->damaged && !log->threads.count,
         [STOPPED] = rank_log_has_flag(log, THREAD_STOPPED | THREAD_LOST_SIBLING),
+        [UNHEARD] = rank_log_has_flag(log, THREAD_LOST_MESSAGE),
         [TRUNCATED] = rank_log_has_flag(log, THREAD_TRUNCATED),
     };
 
     for (int trouble = 0; trouble < TROUBLES; trouble++)
         if (has[trouble])
             vector_push(&survey->troubled[trouble], log->process.rank);
-    survey->lacks_messages |= rank_log_has_flag(log, THREAD_WAS_PAUSED | THREAD_LOST_MESSAGE);
+    survey->lacks_messages |= rank_log_has_flag(log, THREAD_WAS_PAUSED);
     vector_each (notice, &log->notices)
         add_notice(survey->run, *notice);
 }
@@ -180,6 +191,8 @@ static void conclude(struct survey *survey)
         [EMPTY] = "the log has no calls; the rank was killed in MPI_Init, or the log is cut short",
         [STOPPED] = "ran out of room; some calls are not included",
         [TRUNCATED] = "the trace ends early, but the totals are whole",
+        [UNHEARD] = ("some messages are missing from the trace and the bytes, as after a freed "
+                     "receive or MPICH's MPI_Isendrecv"),
     };
     struct run *run = survey->run;
 
@@ -203,7 +216,7 @@ static void conclude(struct survey *survey)
 
         list_add_once(&run->notices, "%s: %s", ranks, meanings[trouble]);
         free(ranks);
-        run->complete &= trouble == TRUNCATED;
+        run->complete &= trouble == TRUNCATED || trouble == UNHEARD;
         run->has_all_records = false;
     }
 }

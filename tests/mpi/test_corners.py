@@ -1,7 +1,7 @@
 """Rare uses of MPI, and of the tracer."""
 import subprocess
 
-from harness import COMMAND, ENVIRONMENT, Run, execute, said, site
+from harness import COMMAND, ENVIRONMENT, MPI, Run, execute, said, site
 
 
 def test_threads_do_not_take_each_others_requests(build, tmp_path):
@@ -23,8 +23,10 @@ def test_a_persistent_send_that_changes_its_handle(build, traced):
 
 def test_errors_reach_the_program_and_their_messages_the_trace(build, traced):
     run = traced(2, build("corners.c"), "truncated")
-    codes = execute("mpirun", "-n", 2, build("corners.c"), "truncated").out
-    assert run.job.out == codes and codes.split()[0] != "0" and codes.endswith(" 0 0 0")
+    codes = execute("mpirun", "-n", 2, build("corners.c"), "truncated").out.split()
+    if MPI == "openmpi5":  # its MPI_Waitall can overlook an error, unless it is given statuses
+        codes[1] = "18"
+    assert run.job.out.split() == codes and codes.count("0") == 3
     assert sorted(receive.tag for receive in run.trace.receives) == list(range(6))
 
 

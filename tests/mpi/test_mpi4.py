@@ -3,7 +3,7 @@ from collections import Counter
 
 import pytest
 
-from harness import MPI, said
+from harness import MPI, Run, execute, preload, said
 
 pytestmark = pytest.mark.mpi("openmpi5", "mpich", reason="this MPI is older than MPI 4")
 
@@ -32,7 +32,19 @@ def test_a_killed_session(build, traced):
 
 def test_a_session_that_never_ends(build, traced):
     run = traced(1, build("sessions.c"), "St", status=None)
-    assert "without MPI_Finalize" in said(run.job)[0] and not run.report["complete"]
+    assert "without MPI_Session_finalize" in said(run.job)[0] and not run.report["complete"]
+
+
+def test_two_threads_begin_the_first_sessions(build, traced):
+    calls = traced(2, build("sessions.c"), "2tss").checked().calls()
+    assert calls["MPI_Session_init"] == calls["MPI_Type_free"] == 4
+
+
+@pytest.mark.mpi("mpich", reason="this MPI's sessions wait for all ranks")
+def test_a_rank_that_begins_after_the_other_has_ended(build, tmp_path):
+    rank = ["-n", 1, *preload(), build("sessions.c")]
+    execute("mpirun", *rank, "Ss", ":", *rank, ".Ss", cwd=tmp_path)
+    assert Run(tmp_path / "out").checked().calls()["MPI_Session_init"] == 2
 
 
 @pytest.mark.mpi("mpich", reason="this MPI has no large-count calls")
@@ -55,6 +67,7 @@ def test_persistent_collectives(build, traced):
         ("ALLREDUCE", 0, 24, 24): 3, ("ALLREDUCE", 1, 24, 24): 3}
     assert run.region("MPI_Startall")["bytes_sent"] == 3 * (40 + 48)
     assert run.region("MPI_Bcast_init")["bytes_sent"] == 0
+    assert not [notice for notice in run.report["notices"] if "partners" in notice]
 
 
 def test_persistent_neighbourhoods(build, traced):
@@ -67,13 +80,21 @@ def test_partitioned_messages(build, traced):
     assert envelopes(run.trace.receives) == [(9, 4 * 5 * 4, 0, 1)] * 3
 
 
-@pytest.mark.parametrize("part", ["exchange", "wildcard"])
-def test_exchanges(build, traced, part):
-    run = traced(2, build("mpi4.c"), part)
+@pytest.mark.mpi("mpich", reason="this MPI hangs on two partitioned requests with one envelope")
+def test_partitioned_messages_pair_as_mpi_pairs_them(build, traced):
+    trace = traced(2, build("mpi4.c"), "namesakes").checked().trace
+    comms = {send.length: send.comm for send in trace.sends}
+    assert sorted(comms) == [4, 8, 12] and len(set(comms.values())) == 3
+    assert {receive.length: receive.comm for receive in trace.receives} == comms
+
+
+def test_exchanges(build, traced):
+    run = traced(2, build("mpi4.c"), "exchange")
     assert envelopes(run.trace.sends) == \
         [(3, 12, 0, 1), (3, 12, 1, 0), (4, 16, 0, 1), (4, 16, 1, 0)]
-    if part == "wildcard" and MPI == "mpich":  # it does not say what was received
-        assert not run.trace.receives
+    if MPI == "mpich":  # it does not say what was received
+        assert not run.trace.receives and run.region("MPI_Wait")["bytes_received"] == 0
         assert run.trace.properties["OTF2::MPI_COMMUNICATION_COMPLETE"] == "false"
+        assert any("messages are missing" in notice for notice in run.report["notices"])
     else:
-        run.checked()
+        assert run.checked().region("MPI_Wait")["bytes_received"] == 56

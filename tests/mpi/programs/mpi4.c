@@ -29,12 +29,13 @@ static void large(int rank, int other)
 #endif
 
 #ifdef MPI_SESSION_NULL
-static void persistent(void)
+/* The ranks start them in opposite orders. */
+static void persistent(int rank)
 {
     MPI_Request requests[2];
 
-    MPI_Bcast_init(out, 5, MPI_INT, 1, WORLD, MPI_INFO_NULL, &requests[0]);
-    MPI_Allreduce_init(out + 8, in, 3, MPI_INT, MPI_SUM, WORLD, MPI_INFO_NULL, &requests[1]);
+    MPI_Bcast_init(out, 5, MPI_INT, 1, WORLD, MPI_INFO_NULL, &requests[rank]);
+    MPI_Allreduce_init(out + 8, in, 3, MPI_INT, MPI_SUM, WORLD, MPI_INFO_NULL, &requests[!rank]);
     for (int round = 0; round < 3; round++) {
         MPI_Startall(2, requests);
         MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
@@ -75,16 +76,41 @@ static void partitioned(int rank)
     MPI_Request_free(&request);
 }
 
-static void exchange(int other, int source)
+/* Three messages with one envelope, which the receiver takes in the opposite order. */
+static void namesakes(int rank)
+{
+    MPI_Request requests[3];
+
+    for (int i = 0; i < 2; i++)
+        if (rank)
+            MPI_Precv_init(in + 8 * i, 1, 1 + i, MPI_INT, 0, 9, WORLD, MPI_INFO_NULL, &requests[i]);
+        else
+            MPI_Psend_init(out, 1, 1 + i, MPI_INT, 1, 9, WORLD, MPI_INFO_NULL, &requests[i]);
+    if (rank) {
+        MPI_Irecv(in + 16, 3, MPI_INT, 0, 9, WORLD, &requests[2]);
+        MPI_Start(&requests[1]);
+        MPI_Start(&requests[0]);
+    } else {
+        MPI_Startall(2, requests);
+        MPI_Pready(0, requests[0]);
+        MPI_Pready(0, requests[1]);
+        MPI_Isend(out, 3, MPI_INT, 1, 9, WORLD, &requests[2]);
+    }
+    MPI_Waitall(3, requests, MPI_STATUSES_IGNORE);
+    MPI_Request_free(&requests[0]);
+    MPI_Request_free(&requests[1]);
+}
+
+static void exchange(int other)
 {
     MPI_Request request;
     MPI_Comm copy;
 
     MPI_Comm_idup_with_info(WORLD, MPI_INFO_NULL, &copy, &request);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
-    MPI_Isendrecv(out, 3, MPI_INT, other, 3, in, 3, MPI_INT, source, 3, copy, &request);
+    MPI_Isendrecv(out, 3, MPI_INT, other, 3, in, 64, MPI_INT, MPI_ANY_SOURCE, 3, copy, &request);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
-    MPI_Isendrecv_replace(out, 4, MPI_INT, other, 4, source, 4, copy, &request);
+    MPI_Isendrecv_replace(out, 4, MPI_INT, other, 4, other, 4, copy, &request);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
     MPI_Comm_free(&copy);
 }
@@ -98,15 +124,15 @@ int main(int argc, char **argv)
     int rank = rank_in(WORLD);
 
     if (!strcmp(argv[1], "persistent"))
-        persistent();
+        persistent(rank);
     if (!strcmp(argv[1], "neighbours"))
         neighbours();
     if (!strcmp(argv[1], "partitioned"))
         partitioned(rank);
     if (!strcmp(argv[1], "exchange"))
-        exchange(1 - rank, 1 - rank);
-    if (!strcmp(argv[1], "wildcard"))
-        exchange(1 - rank, MPI_ANY_SOURCE);
+        exchange(1 - rank);
+    if (!strcmp(argv[1], "namesakes"))
+        namesakes(rank);
 #endif
 #if MPI_VERSION >= 4
     if (!strcmp(argv[1], "large"))
