@@ -148,10 +148,7 @@ static bool record_access(struct thread *thread, const struct file_detail *detai
     uint64_t sent = detail->action == FILE_WRITE ? bytes : 0;
     bool is_recorded = detail_file(&thread->recorder, detail);
 
-    if (is_recorded)
-        detail_count_bytes(&thread->recorder, sent, bytes - sent);
-    else
-        detail_bytes(&thread->recorder, sent, bytes - sent);
+    detail_access_bytes(&thread->recorder, is_recorded, sent, bytes - sent);
     return is_recorded;
 }
 

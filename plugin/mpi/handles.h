@@ -11,6 +11,7 @@ struct handle {
     int rank; /* in the communicator */
 
     uint32_t missed;            /* a bit for each window_action that went unrecorded; atomic */
+    uint32_t skipped;           /* the collectives among those; atomic */
     struct known_groups *sides; /* of a window, for window_groups.c */
     uint64_t split_request;     /* of a file's split collective, while one is under way */
 };

@@ -9,7 +9,8 @@ ALWAYS_INLINE struct handle *window_of(struct thread *thread, MPI_Win win)
     return handle_of(thread, (uintptr_t)win, RESOURCE_WINDOW);
 }
 
-/* Without this, what was begun before a pause would seem to end at the first call after it. */
+/* Without this, what was begun before a pause would seem to end at the first call after it, and the
+ * next fence could not be told among the other ranks'. */
 SLOW_PATH static void own_up_to_missed(struct thread *thread, struct handle *window)
 {
     struct window_detail detail = {.action = WINDOW_MISSED, .window = window->number};
@@ -18,6 +19,20 @@ SLOW_PATH static void own_up_to_missed(struct thread *thread, struct handle *win
         return;
     detail.peer = __atomic_exchange_n(&window->missed, 0, __ATOMIC_RELAXED);
     detail_window(&thread->recorder, &detail);
+    detail.action = WINDOW_SKIPPED;
+    detail.peer = __atomic_exchange_n(&window->skipped, 0, __ATOMIC_RELAXED);
+    if (detail.peer)
+        detail_window(&thread->recorder, &detail);
+}
+
+SLOW_PATH static void miss(struct thread *thread, struct handle *window, enum window_action action)
+{
+    if (window_action_is_collective(action)) {
+        __atomic_fetch_add(&window->skipped, 1, __ATOMIC_RELAXED);
+        if (thread->recorder.sieve.is_leaving_out)
+            sieve_note_fence(&thread->recorder);
+    }
+    __atomic_fetch_or(&window->missed, 1U << action, __ATOMIC_RELAXED);
 }
 
 ALWAYS_INLINE bool record(struct thread *thread, struct handle *window,
@@ -35,7 +50,7 @@ static void record_sync(struct thread *thread, struct handle *window, enum windo
                         uint32_t peer)
 {
     if (window && !record(thread, window, &(struct window_detail){.action = action, .peer = peer}))
-        __atomic_fetch_or(&window->missed, 1U << action, __ATOMIC_RELAXED);
+        miss(thread, window, action);
 }
 
 void window_made(struct thread *thread, MPI_Comm comm, const MPI_Win *made, bool allocates)
@@ -98,10 +113,7 @@ void window_transfer(struct thread *thread, enum window_action action, int targe
                                    .request = request ? operation_new_number() : 0};
     bool is_recorded = record(thread, window, &detail);
 
-    if (is_recorded)
-        detail_count_bytes(&thread->recorder, detail.sent, detail.received);
-    else
-        detail_bytes(&thread->recorder, detail.sent, detail.received);
+    detail_access_bytes(&thread->recorder, is_recorded, detail.sent, detail.received);
     if (request)
         request_add(request,
                     &(struct operation){.kind = is_recorded ? REQUEST_WINDOW : REQUEST_OTHER,

@@ -78,7 +78,7 @@ void analysis_build(struct analysis *analysis, const struct summary *summary,
                             depth == ANALYSIS_FULL ? INFINITY : seconds_to_spare(summary)))
         analysis->no_replay =
             "the trace is too large to read here; 'ranktrace report' has the waits";
-    if (analysis->no_replay)
+    if (!analysis->efficiencies.no_ideal)
         analysis->efficiencies.no_ideal = analysis->no_replay;
 }
 

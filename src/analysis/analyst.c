@@ -18,6 +18,7 @@ struct edge_facts {
     uint32_t chain, place; /* in the wait book, at its last wait */
     bool is_known, computes, is_setup, is_probe, is_unfollowed;
     bool waits, waits_for_receivers;
+    bool hides_receives; /* it may also end some that the limits left out */
 };
 
 struct phase_facts {
@@ -38,6 +39,7 @@ struct thread_state {
     uint32_t hot_edges; /* all of them, if they are few enough to prefetch */
     uint32_t chain;
     bool has_called, has_probed;
+    bool lacks_receives; /* its rank does, among its records */
 
     double own_per_axis_second; /* the summary goes by each rank's own steady clock */
     double left_at;             /* its last call */
@@ -95,6 +97,8 @@ SLOW_PATH static void learn_edge(struct analyst *analyst, struct thread_state *t
     };
     facts->waits = facts->site && facts->function &&
                    (site->role != ROLE_COMPLETION || text_starts_with(name, "MPI_Wait"));
+    facts->hides_receives =
+        thread->lacks_receives && (!strcmp(name, "MPI_Waitall") || !strcmp(name, "MPI_Waitsome"));
     facts->waits_for_receivers = facts->waits && !text_starts_with(name, "MPI_Bsend");
 }
 
@@ -160,9 +164,10 @@ static enum wait_pattern pattern_of(const struct dependency *dependency)
     }
 }
 
-/* The other must have come after the call was entered. */
+/* The other must have come after the call was entered. It is not to blame if one that the records
+ * lack may have come later still. */
 static void charge(struct analyst *analyst, const struct replay_call *call,
-                   const struct dependency *dependency)
+                   const struct dependency *dependency, bool is_last)
 {
     struct thread_state *thread = &analyst->threads[call->entry.thread];
     struct edge_facts *edge = &thread->edges[call->edge];
@@ -172,8 +177,10 @@ static void charge(struct analyst *analyst, const struct replay_call *call,
     if (!edge->waits || seconds <= 0)
         return;
 
-    struct culprit culprit = history_blame(&analyst->blame_room, &thread->history, call->entry.at,
-                                           &analyst->threads[other->thread].history, other->at);
+    struct culprit culprit =
+        !is_last ? UNKNOWN_CULPRIT
+                 : history_blame(&analyst->blame_room, &thread->history, call->entry.at,
+                                 &analyst->threads[other->thread].history, other->at);
 
     if (!edge->place || edge->chain != call->context) {
         edge->chain = call->context;
@@ -182,28 +189,45 @@ static void charge(struct analyst *analyst, const struct replay_call *call,
     wait_book_add(&analyst->book, edge->place, call->entry.rank, pattern_of(dependency),
                   (struct wait_cause){culprit.rank, analyst->gaps.items[culprit.region],
                                       seconds * thread->own_per_axis_second});
+    if (!is_last)
+        return;
     history_add_wait(&thread->history, call->entry.at, seconds, culprit);
     history_add_sync(&thread->history,
                      (struct sync_point){.at = call->entry.at + seconds, .with = other->rank},
                      false);
 }
 
-/* The dependency that the call waited for longest; a late receiver counts only if it is alone. */
-static const struct dependency *decisive(const struct replay_call *call,
-                                         const struct edge_facts *edge,
-                                         const struct dependency *dependencies, size_t count)
+/* A call waited for the dependency that came last; a late receiver counts only if it is alone. So
+ * nothing is known of that beside a sender that the records lack. */
+static void judge_call(struct analyst *analyst, struct thread_state *thread,
+                       const struct replay_call *call, const struct dependency *dependencies,
+                       size_t count)
 {
-    const struct dependency *latest[2] = {NULL, NULL};
+    const struct edge_facts *edge = &thread->edges[call->edge];
+    const struct dependency *latest[2] = {NULL, NULL}; /* of the others, and of the receivers */
+    bool lacks[2] = {edge->hides_receives, false};
 
     for (const struct dependency *one = dependencies; one < dependencies + count; one++) {
-        const struct dependency **best = &latest[one->kind == ON_RECEIVER];
+        bool side = one->kind == ON_RECEIVER;
 
         if (one->is_pending)
-            return NULL;
-        if (one->kind != ON_SOME && one->other.at > (*best ? (*best)->other.at : call->entry.at))
-            *best = one;
+            return;
+        if (one->kind == ON_SOME || (side && !edge->waits_for_receivers))
+            continue;
+        lacks[side] |= one->lacks_partner;
+        if (one->other.at > (latest[side] ? latest[side]->other.at : call->entry.at))
+            latest[side] = one;
     }
-    return latest[0] ?: edge->waits_for_receivers ? latest[1] : NULL;
+
+    bool side = !latest[0] && !lacks[0];
+
+    if (latest[side])
+        charge(analyst, call, latest[side], !lacks[side]);
+
+    /* Those who wait for this thread next are not to blame it for the time in here. */
+    if (lacks[side] && edge->waits)
+        history_add_wait(&thread->history, call->entry.at, call->left_at - call->entry.at,
+                         UNKNOWN_CULPRIT);
 }
 
 /* A probe names no message; it is taken to have found the one that the thread receives next. */
@@ -214,7 +238,7 @@ static void judge_probe(struct analyst *analyst, struct thread_state *thread,
         if (dependencies[i].kind != ON_SENDER)
             continue;
         if (!dependencies[i].is_pending && dependencies[i].other.at <= thread->probe.left_at)
-            charge(analyst, &thread->probe, &dependencies[i]);
+            charge(analyst, &thread->probe, &dependencies[i], true);
         thread->has_probed = false;
     }
 }
@@ -257,11 +281,8 @@ static void on_leave(void *context, const struct replay_call *call,
     if (!edge->is_setup)
         leave_ideally(thread, call, dependencies, count);
     if (count) {
-        const struct dependency *awaited = decisive(call, edge, dependencies, count);
-
         judge_probe(analyst, thread, dependencies, count);
-        if (awaited)
-            charge(analyst, call, awaited);
+        judge_call(analyst, thread, call, dependencies, count);
         note_syncs(analyst, thread, dependencies, count);
     } else if (call->poll_gap_seconds > 0) {
         history_add_computation(&thread->history, call->left_at, call->poll_gap_seconds,
@@ -278,7 +299,7 @@ static void on_overdue(void *context, const struct replay_call *call,
                        const struct dependency *dependency, bool is_first)
 {
     if (is_first)
-        charge(context, call, dependency);
+        charge(context, call, dependency, !dependency->lacks_partner);
 }
 
 static void end_phase(struct thread_state *thread, double at)
@@ -330,6 +351,15 @@ static void on_prefetch(void *context, uint32_t number)
              min_of(HISTORY_LENGTH - first, 14) * sizeof *history->stretches);
 }
 
+static bool lacks_receives(const struct rank_log *log)
+{
+    vector_each (thread, &log->threads)
+        vector_each (channel, &thread->ledger.channels)
+            if ((*channel)->kind == CHANNEL_RECEIVE && (*channel)->among)
+                return true;
+    return rank_log_has_flag(log, THREAD_UNCOUNTED_MESSAGES);
+}
+
 static void open_threads(struct analyst *analyst)
 {
     struct thread_state *state = analyst->threads;
@@ -337,8 +367,10 @@ static void open_threads(struct analyst *analyst)
     vector_each (rank, &analyst->lineup->ranks) {
         const struct rank_log *log = &(*rank)->log;
         struct timeline_scale scale = timeline_scale(analyst->lineup->run, (*rank)->node);
+        bool lacks = lacks_receives(log);
 
         vector_each (thread, &log->threads) {
+            state->lacks_receives = lacks;
             state->ledger = &thread->ledger;
             state->edges = mem_array(thread->ledger.edges.count, sizeof *state->edges);
             state->hot_edges =
@@ -383,11 +415,24 @@ static void conclude_efficiency(struct efficiency *efficiency, bool is_known)
         efficiency->ideal_seconds = NAN;
 }
 
+static const char *why_no_ideal(const struct analyst *analyst)
+{
+    const struct analysis *analysis = analyst->analysis;
+    const struct matching *matching = &analysis->matching;
+
+    if (analysis_is_limited(analysis))
+        return "the trace has only a part of the run";
+    if (matching->lacks_records || matching->unmatched_messages || matching->unmatched_collectives)
+        return "some messages or collectives could not be matched";
+    if (summary_share(analysis->summary, analyst->unfollowed_seconds) > MOST_UNFOLLOWED)
+        return "much time is in MPI-IO, one-sided or neighbourhood calls";
+    return NULL;
+}
+
 static void close_threads(struct analyst *analyst)
 {
     struct analysis *analysis = analyst->analysis;
     struct efficiencies *efficiencies = &analysis->efficiencies;
-    const struct matching *matching = &analysis->matching;
     struct thread_state *thread = analyst->threads;
     struct map by_region = {0};
     double seen_seconds = 0;
@@ -405,13 +450,7 @@ static void close_threads(struct analyst *analyst)
     map_free(&by_region, NULL);
     analysis->coverage = fmin(summary_share(analysis->summary, seen_seconds), 1);
 
-    if (analysis_is_limited(analysis))
-        efficiencies->no_ideal = "the trace has only a part of the run";
-    else if (matching->lacks_records || matching->unmatched_messages ||
-             matching->unmatched_collectives)
-        efficiencies->no_ideal = "some messages or collectives could not be matched";
-    else if (summary_share(analysis->summary, analyst->unfollowed_seconds) > MOST_UNFOLLOWED)
-        efficiencies->no_ideal = "much time is in MPI-IO, one-sided or neighbourhood calls";
+    efficiencies->no_ideal = efficiencies->no_ideal ?: why_no_ideal(analyst);
     conclude_efficiency(&efficiencies->run, !efficiencies->no_ideal);
     vector_each (efficiency, &efficiencies->user)
         conclude_efficiency(efficiency, !efficiencies->no_ideal);

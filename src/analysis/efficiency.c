@@ -88,12 +88,24 @@ static struct efficiency measure_user_region(const struct region *region)
     return conclude(region, &times);
 }
 
+static void forget(struct efficiency *efficiency)
+{
+    efficiency->mean_useful_seconds = efficiency->most_useful_seconds = NAN;
+    efficiency->parallel = efficiency->load_balance = efficiency->communication = NAN;
+}
+
 void efficiencies_build(struct efficiencies *efficiencies, const struct summary *summary)
 {
     *efficiencies = (struct efficiencies){.run = measure_run(summary)};
     vector_each (region, &summary->regions)
         if ((*region)->kind == REGION_USER)
             vector_push(&efficiencies->user, measure_user_region(*region));
+    if (!summary->run->has_partial_totals)
+        return;
+    efficiencies->no_ideal = "a damaged log has the times of only a part of its rank's run";
+    forget(&efficiencies->run);
+    vector_each (user, &efficiencies->user)
+        forget(user);
 }
 
 void efficiencies_free(struct efficiencies *efficiencies)

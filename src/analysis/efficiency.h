@@ -23,7 +23,7 @@ struct efficiency {
 struct efficiencies {
     struct efficiency run;          /* from the end of MPI_Init to the start of MPI_Finalize */
     VECTOR(struct efficiency) user; /* in the summary's order */
-    const char *no_ideal;           /* why serialisation and transfer are unknown, or NULL */
+    const char *no_ideal;           /* why the last two ratios, or all, are unknown; or NULL */
 };
 
 /* Gives all that the totals allow. */

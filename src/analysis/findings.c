@@ -51,6 +51,20 @@ static void finding_free(struct finding *finding)
     vector_free(&finding->evidence);
 }
 
+/* The rules weigh waits against the totals, so those of a part of the run would mislead. So would
+ * waits that are mostly for ranks without records. */
+static bool can_use_waits(const struct analysis *analysis)
+{
+    const struct region_waits *all = &analysis->waits.all;
+
+    if (analysis->no_replay || analysis_is_limited(analysis))
+        return false;
+    vector_each (cause, &all->causes)
+        if (cause->rank == RANK_NONE && cause->seconds > wait_times_sum(&all->total) / 2)
+            return false;
+    return true;
+}
+
 finding_list findings_make(const struct answers *answers)
 {
     static void (*const rules[])(struct inquiry *) = {
@@ -58,12 +72,14 @@ finding_list findings_make(const struct answers *answers)
         find_waiting, find_small_messages, find_transfer,  find_stalls};
     const struct summary *summary = answers->summary;
 
-    /* The rules weigh waits against the totals, so those of a part of the run would mislead. */
-    bool has_waits = !answers->analysis.no_replay && !analysis_is_limited(&answers->analysis);
+    /* Every rule compares ranks, or takes a share of their sum. */
+    if (summary->run->has_partial_totals)
+        return (finding_list){0};
+
     struct inquiry inquiry = {
         .answers = answers,
         .summary = summary,
-        .waits = has_waits ? &answers->analysis.waits : NULL,
+        .waits = can_use_waits(&answers->analysis) ? &answers->analysis.waits : NULL,
         .seconds = summary->compute.total.seconds + summary->mpi.total.seconds,
     };
 

@@ -233,7 +233,7 @@ static void report_crowds(struct inquiry *inquiry, const crowd_list *crowds, boo
         inquiry->lost_cpus = true;
         if (inquiry->waits)
             vector_each (cause, &inquiry->waits->all.causes)
-                if (is_member[cause->rank] && map_get(causes, (uintptr_t)cause, 0))
+                if (map_get(causes, (uintptr_t)cause, 0) && is_member[cause->rank])
                     inquiry_claim_cause(inquiry, cause);
     }
     free(is_member);

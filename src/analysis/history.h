@@ -12,6 +12,9 @@ struct culprit {
     uint32_t rank, region;
 };
 
+/* One that the records may lack. */
+#define UNKNOWN_CULPRIT ((struct culprit){RANK_NONE, NO_REGION})
+
 /* From `start` to `end` the thread spent so long on the culprit's account, and so long in MPI. For
  * computation the culprit is the thread's own rank; for a wait, whoever caused that. */
 struct stretch {

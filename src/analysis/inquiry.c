@@ -57,7 +57,9 @@ static bool matches(const struct wait_cause *cause, const struct region *region,
 
 bool inquiry_is_claimed(const struct inquiry *inquiry, const struct wait_cause *cause)
 {
-    return map_get(&inquiry->claimed, (uintptr_t)cause->region, cause->rank);
+    /* No rule is to explain what has no known cause. */
+    return cause->rank == RANK_NONE ||
+           map_get(&inquiry->claimed, (uintptr_t)cause->region, cause->rank);
 }
 
 double inquiry_open_waits(const struct inquiry *inquiry, const struct region_waits *waits,

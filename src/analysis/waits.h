@@ -3,6 +3,7 @@
 
 #include "analysis/summary.h"
 #include "base/map.h"
+#include "run/lineup.h"
 
 enum wait_pattern {
     WAIT_LATE_SENDER,
@@ -33,7 +34,7 @@ struct rank_waits {
 
 /* A rank that came late, and the compute region that made it so. */
 struct wait_cause {
-    uint32_t rank;
+    uint32_t rank;               /* RANK_NONE where it may be one that the records lack */
     const struct region *region; /* NULL where it was held up inside MPI */
     double seconds;              /* that others waited, summed over them */
 };

@@ -62,7 +62,7 @@ static void write_waits(FILE *out, const struct waits *waits, const struct selec
         vector_each (cause, &(*site)->causes) {
             csv_write_text(out, (*site)->function->name);
             csv_write_next_text(out, (*site)->region->name);
-            csv_write_number(out, cause->rank);
+            csv_write_number(out, cause->rank == RANK_NONE ? NAN : (double)cause->rank);
             csv_write_next_text(out, cause->region ? cause->region->name : NULL);
             csv_write_number(out, cause->seconds);
             fputc('\n', out);

@@ -1,6 +1,7 @@
 #include "export/json_analysis.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 static json_t *integer(uint64_t value)
 {
@@ -27,10 +28,11 @@ static json_t *describe_causes(const struct analysis *analysis, const struct reg
     json_t *array = json_array();
 
     vector_each (cause, &waits->causes)
-        json_array_append_new(array,
-                              json_pack("{sososo}", "rank", integer(cause->rank), "region",
-                                        text_or_null(cause->region ? cause->region->name : NULL),
-                                        "seconds", real_or_null(cause->seconds)));
+        json_array_append_new(
+            array, json_pack("{sososo}", "rank",
+                             cause->rank == RANK_NONE ? json_null() : integer(cause->rank),
+                             "region", text_or_null(cause->region ? cause->region->name : NULL),
+                             "seconds", real_or_null(cause->seconds)));
     return array;
 }
 
@@ -49,7 +51,9 @@ static json_t *describe_efficiency(const struct efficiency *efficiency)
     json_put(object, "mean_useful_seconds", real_or_null(efficiency->mean_useful_seconds));
     json_put(object, "max_useful_seconds", real_or_null(efficiency->most_useful_seconds));
     json_put(object, "max_useful_rank",
-             efficiency->ranks ? integer(efficiency->busiest_rank) : json_null());
+             efficiency->ranks && !isnan(efficiency->most_useful_seconds)
+                 ? integer(efficiency->busiest_rank)
+                 : json_null());
     return object;
 }
 

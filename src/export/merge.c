@@ -148,12 +148,13 @@ static int write_in_step(struct merger *merger, struct error *error)
 {
     const double seconds_per_byte = 50e-9, always_granted_s = 20;
     struct results *results = merger->results;
-    double seconds = (double)results->run.omissions.record_bytes * seconds_per_byte /
-                     (double)min_of(merger->threads, results->run.logs.count);
+    size_t readers = results->run.has_holes ? 1 : min_of(merger->threads, results->run.logs.count);
+    double seconds =
+        (double)results->run.omissions.record_bytes * seconds_per_byte / (double)readers;
 
     results_sum_up(results);
     if (!merger->ends_job || seconds <= fmax(always_granted_s, results->summary.seconds / 50))
-        return write_cut(merger, &merger->options->cut, error);
+        return write_cut(merger, &(struct cut_wish){.keeps_unreadable = true}, error);
 
     char *work = mem_printf("%s/" WORK_FOLDER, merge_output(merger->options));
 

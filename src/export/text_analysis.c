@@ -95,9 +95,13 @@ void page_write_efficiency(struct page *page, bool in_full)
 
 static void write_cause(const struct page *page, const struct wait_cause *cause, double of_seconds)
 {
-    int used =
-        fprintf(page->out, "%29.0f%% for rank %u", 100 * cause->seconds / of_seconds, cause->rank);
+    int used = fprintf(page->out, "%29.0f%% for ", 100 * cause->seconds / of_seconds);
 
+    if (cause->rank == RANK_NONE) {
+        fputs("an unknown rank: the trace lacks a partner\n", page->out);
+        return;
+    }
+    used += fprintf(page->out, "rank %u", cause->rank);
     if (cause->region) {
         fputs(" in ", page->out);
         page_write_name(page, cause->region->name, (size_t)used + strlen(" in "), true);
@@ -130,17 +134,20 @@ static void write_wait_doubts(const struct page *page)
     const struct analysis *analysis = &page->answers->analysis;
     const struct run *run = page->summary->run;
     double uncertainty = timeline_uncertainty(run);
+    double seconds = wait_times_sum(&analysis->waits.all.total);
 
-    if (analysis_is_limited(analysis))
+    if (!analysis_knows_waits(analysis, seconds))
+        page_write_paragraph(page, "   ",
+                             "The trace has %s of the ranks' time, and shows no wait. It may lack "
+                             "the calls that wait, or those that they wait for.",
+                             figure_percent(analysis->coverage).text);
+    else if (analysis_is_limited(analysis))
         page_write_paragraph(
             page, "   ",
             "These are lower bounds: the trace has %s of the ranks' time. In that part they wait "
-            "%s.",
+            "at least %s.",
             figure_percent(analysis->coverage).text,
-            figure_percent(
-                summary_share(page->summary, wait_times_sum(&analysis->waits.all.total)) /
-                analysis->coverage)
-                .text);
+            figure_percent(summary_share(page->summary, seconds) / analysis->coverage).text);
     else if (analysis_is_partial(analysis))
         page_write_paragraph(page, "   ", "Not all could be matched, so these are lower bounds.");
     if (run->nodes.count < 2)
@@ -169,8 +176,12 @@ void page_write_waits(struct page *page, bool in_full)
 
     if (analysis->no_replay || (!in_full && !(share > 0 && share >= least_share)))
         return;
-    page_write_title(page, "Waiting for other ranks: %s%s of the run",
-                     analysis_is_limited(analysis) ? "at least " : "", figure_percent(share).text);
+    if (analysis_knows_waits(analysis, share))
+        page_write_title(page, "Waiting for other ranks: %s%s of the run",
+                         analysis_is_partial(analysis) ? "at least " : "",
+                         figure_percent(share).text);
+    else
+        page_write_title(page, "Waiting for other ranks: unknown");
     vector_each (item, &analysis->waits.sites) {
         const struct region_waits *site = *item;
 

@@ -121,7 +121,8 @@ void page_write_totals(struct page *page)
         show_values(page, total_row(page, &summary->whole, "the whole run"));
     write_time_row(page,
                    &(struct row){.label = "MPI_Init and MPI_Finalize", .region = &summary->setup});
-    if (summary->ranks.count > 1 && compute->most > 1.05 * compute->mean)
+    if (summary->ranks.count > 1 && !summary->run->has_partial_totals &&
+        compute->most > 1.05 * compute->mean)
         fprintf(page->out, "   Rank %u computes longest: %.2f x the mean.\n", compute->most_rank,
                 compute->most / compute->mean);
     write_peak_memory(page);

@@ -185,11 +185,17 @@ enum window_action {
     WINDOW_FLUSH,
     WINDOW_FLUSH_LOCAL,
     WINDOW_SYNC,
-    WINDOW_MISSED, /* its peer has a bit for each action that was left out since the last one */
+    WINDOW_MISSED,  /* its peer has a bit for each action that was left out since the last one */
+    WINDOW_SKIPPED, /* its peer is the number of collectives among those */
     WINDOW_ACTIONS,
 };
 
 #define PEER_ALL UINT32_MAX
+
+static inline bool window_action_is_collective(enum window_action action)
+{
+    return action >= WINDOW_CREATE && action <= WINDOW_FENCE;
+}
 
 static inline bool window_action_sends(enum window_action action)
 {
@@ -258,10 +264,10 @@ struct ledger_entry {
 };
 
 enum thread_flag {
-    THREAD_FINALIZED = 1, /* it returned from MPI_Finalize */
-    THREAD_TRUNCATED = 2, /* its records end early; its totals do not */
-    THREAD_STOPPED = 4,   /* both end early */
-    THREAD_WAS_PAUSED = 8,
+    THREAD_FINALIZED = 1,     /* it returned from MPI_Finalize */
+    THREAD_TRUNCATED = 2,     /* its records end early; its totals do not */
+    THREAD_STOPPED = 4,       /* both end early */
+    THREAD_WAS_PAUSED = 8,    /* where that can leave a hole in its records */
     THREAD_LOST_SIBLING = 16, /* another thread of the rank was not recorded at all */
     THREAD_LOST_MESSAGE = 32, /* what one of its receives got cannot be known */
     THREAD_LEADS = 64,        /* it looked at the rank's workers, if there were any */
@@ -276,6 +282,7 @@ enum thread_flag {
     THREAD_KEEPS_P2P = 1 << 13,          /* though only some functions were wanted */
     THREAD_UNCOUNTED_MESSAGES = 1 << 14, /* its channels in the ledger are not all */
     THREAD_UNCOUNTED_COLLECTIVES = 1 << 15,
+    THREAD_EARLY_FENCES = 1 << 16, /* a window had collectives before its first record */
 };
 
 /* Where an edge can come from, besides a site. */
@@ -347,6 +354,7 @@ struct ledger_channel {
     struct ledger_entry entry;
     uint32_t kind, comm, peer, tag;
     uint64_t before, among;
+    uint64_t paused; /* of those before */
 };
 
 /* A user region. Where it nests in itself, only the outermost counts towards the time. */

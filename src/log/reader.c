@@ -262,7 +262,7 @@ static void settle_threads(struct loader *loader)
 
     vector_each (thread, &log->threads) {
         if (!thread->ledger.thread && loader->has_layout) {
-            salvage_ledger(log, thread);
+            log->has_partial_totals |= !salvage_ledger(log, thread);
             log->damaged = log->lost_totals = true;
         }
         if (thread->ledger.thread) {
@@ -357,4 +357,10 @@ bool rank_log_has_flag(const struct rank_log *log, uint32_t flags)
         if (thread->ledger.thread->flags & flags)
             return true;
     return false;
+}
+
+bool rank_log_has_holes(const struct rank_log *log)
+{
+    return log->damaged ||
+           rank_log_has_flag(log, THREAD_WAS_PAUSED | THREAD_LOST_SIBLING | THREAD_LOST_MESSAGE);
 }

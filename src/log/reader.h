@@ -32,6 +32,7 @@ struct rank_log {
     VECTOR(struct thread_log) threads;
     bool damaged;     /* something was lost besides records, which are checked as they are read */
     bool lost_totals; /* of a thread; it has those of its sound records, if any */
+    bool has_partial_totals; /* and those are not all of its calls */
 };
 
 /* `windows` lists the threads that have a window file. Returns what chunk_file_open does; on
@@ -43,6 +44,9 @@ void rank_log_close(struct rank_log *log);
 /* For holding thousands of logs at once: gives up the descriptor, the sheet, the topology and the
  * windows' records. Step readers still work. */
 void rank_log_rest(struct rank_log *log, const char *folder);
+
+/* Whether calls may be missing between those that its records have, and nothing counts them. */
+bool rank_log_has_holes(const struct rank_log *log);
 
 /* Whether some thread has one of the flags. */
 bool rank_log_has_flag(const struct rank_log *log, uint32_t flags);

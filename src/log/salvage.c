@@ -47,7 +47,7 @@ static byte_buffer gather_names(const struct rank_log *log, uint32_t thread)
 
 static void clear_totals(struct ledger *ledger)
 {
-    const uint32_t omits = THREAD_OMITS_CALLS | THREAD_OMITS_TIME | THREAD_AT_CAP;
+    const uint32_t omits = THREAD_OMITS_CALLS | THREAD_OMITS_TIME;
     struct ledger_thread *thread = WRITABLE(ledger_thread, ledger->thread);
     size_t slots_size = ledger->slot_count * sizeof(uint64_t);
 
@@ -69,6 +69,7 @@ struct recount {
     struct map edges;   /* by their two sites */
     struct map posters; /* the edge that started each open collective */
     uint64_t now, gap_ticks, mpi_ticks;
+    bool has_ended, lacks_steps;
     VECTOR(struct ledger_phase *) open_phases; /* NULL for one inside itself */
 };
 
@@ -113,12 +114,8 @@ static void add_bytes(struct recount *recount, struct ledger_edge *edge, const s
             owner = map_remove(&recount->posters, detail->request, 0);
         if (!owner || (detail->op == OP_FILE && detail->action > FILE_WRITE))
             continue;
-
-        /* A blocking access to a file counts what it moved. */
-        uint64_t most = detail->op == OP_FILE && !detail->request ? detail->result : UINT64_MAX;
-
-        owner->sent += min_of(detail->sent, most);
-        owner->received += min_of(detail->received, most);
+        owner->sent += detail_counted(detail, detail->sent);
+        owner->received += detail_counted(detail, detail->received);
     }
 }
 
@@ -147,10 +144,23 @@ static void end_phases(struct recount *recount, size_t most)
     }
 }
 
+static bool is_last(const struct ledger *ledger, const struct step *step)
+{
+    if (step->kind == STEP_STOP)
+        return true;
+
+    const struct ledger_edge *edge = ledger->edges.items[step->number];
+
+    return ledger->sites.items[edge->to]->role == ROLE_SETUP && edge->from != SITE_START;
+}
+
 static void add_step(struct recount *recount, const struct step *step)
 {
     if (step->after_loss)
         end_phases(recount, SIZE_MAX);
+    recount->lacks_steps |= step->after_loss || step->kind == STEP_LEFT_OUT;
+    if (step->kind == STEP_CALL || step->kind == STEP_STOP)
+        recount->has_ended = is_last(recount->ledger, step);
     recount->now = step->left_at;
     recount->gap_ticks += step->at - step->gap_start;
     if (step->kind == STEP_CALL) {
@@ -167,7 +177,7 @@ static void add_step(struct recount *recount, const struct step *step)
         recount->gap_ticks = 0;
 }
 
-static void count_records(const struct rank_log *log, const struct thread_log *thread)
+static bool count_records(const struct rank_log *log, const struct thread_log *thread)
 {
     struct recount recount = {.ledger = &thread->ledger};
     struct step_reader *reader = mem_new(struct step_reader);
@@ -178,19 +188,21 @@ static void count_records(const struct rank_log *log, const struct thread_log *t
     for (const struct step *step; (step = step_reader_next(reader));)
         add_step(&recount, step);
     end_phases(&recount, SIZE_MAX);
+    recount.lacks_steps |= reader->damaged;
     step_reader_close(reader);
     free(reader);
     vector_free(&recount.open_phases);
     map_free(&recount.posters, NULL);
     map_free(&recount.edges, NULL);
+    return recount.has_ended && !recount.lacks_steps;
 }
 
-void salvage_ledger(const struct rank_log *log, struct thread_log *thread)
+bool salvage_ledger(const struct rank_log *log, struct thread_log *thread)
 {
     byte_buffer names = gather_names(log, thread->number);
 
-    if (ledger_parse(&thread->ledger, names.items, names.count, log->layout.slot_count)) {
-        clear_totals(&thread->ledger);
-        count_records(log, thread);
-    }
+    if (!ledger_parse(&thread->ledger, names.items, names.count, log->layout.slot_count))
+        return false;
+    clear_totals(&thread->ledger);
+    return count_records(log, thread);
 }

@@ -5,5 +5,5 @@
 #include "log/reader.h"
 
 /* Leaves the ledger empty if the first names are lost too. Counts become unknown, since records do
- * not say what a sample stands for. */
-void salvage_ledger(const struct rank_log *log, struct thread_log *thread);
+ * not say what a sample stands for. Returns whether the records had all of the thread's calls. */
+bool salvage_ledger(const struct rank_log *log, struct thread_log *thread);

@@ -30,6 +30,12 @@ struct detail {
     };
 };
 
+/* What counts of a detail's `sent` or `received`. A blocking file access counts what it moved. */
+static inline uint64_t detail_counted(const struct detail *detail, uint64_t bytes)
+{
+    return detail->op == OP_FILE && !detail->request ? min_of(bytes, detail->result) : bytes;
+}
+
 /* A gap, and then a call or a mark. Times never go back. */
 struct step {
     enum step_kind kind;

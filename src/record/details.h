@@ -90,3 +90,13 @@ void detail_collective(struct recorder *recorder, enum record_op op,
 
 /* For calls that move data but have no record of their own. */
 void detail_bytes(struct recorder *recorder, uint64_t sent, uint64_t received);
+
+/* For a transfer or a file access, whose own record has its bytes if it could be written. */
+ALWAYS_INLINE void detail_access_bytes(struct recorder *recorder, bool is_recorded, uint64_t sent,
+                                       uint64_t received)
+{
+    if (is_recorded)
+        detail_count_bytes(recorder, sent, received);
+    else
+        detail_bytes(recorder, sent, received);
+}

@@ -38,7 +38,8 @@ static const struct family *find_family(const char *term)
     return NULL;
 }
 
-/* A function and its large-count form are one: the members of a collective may mix them. */
+/* A function and its large-count form are one, and so are MPI_Start and MPI_Startall: the members
+ * of a collective may mix them. */
 static bool name_matches(const char *pattern, const char *name)
 {
     size_t length = min_of(strlen(name) - (text_ends_with(name, "_c") ? 2 : 0), LONGEST_NAME);
@@ -46,6 +47,8 @@ static bool name_matches(const char *pattern, const char *name)
 
     for (size_t i = 0; i < length; i++)
         lower[i] = text_lower(name[i]);
+    if (strcmp(lower, "mpi_start") == 0 || strcmp(lower, "mpi_startall") == 0)
+        return fnmatch(pattern, "mpi_start", 0) == 0 || fnmatch(pattern, "mpi_startall", 0) == 0;
     return fnmatch(pattern, lower, 0) == 0;
 }
 

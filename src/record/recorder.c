@@ -163,7 +163,7 @@ void recorder_close(struct recorder *recorder)
 
 void recorder_pause(struct recorder *recorder)
 {
-    if (!recorder->stopped)
+    if (!recorder->stopped && !sieve_covers_pause(&recorder->sieve))
         recorder->thread->flags |= THREAD_WAS_PAUSED;
     recorder->edge = &recorder->pause;
     recorder->idle = true;

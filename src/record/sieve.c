@@ -252,6 +252,8 @@ void sieve_mark(struct recorder *recorder, uint64_t now)
 
 bool sieve_admit(struct recorder *recorder)
 {
+    if (recorder->idle)
+        recorder->thread->flags |= THREAD_WAS_PAUSED;
     if (recorder->idle || recorder->sieve.stage == SIEVE_EARLY)
         return false;
     take_up(recorder);
@@ -302,12 +304,14 @@ static void count_turn(struct recorder *recorder, struct ledger_channel name, bo
     struct ledger_channel *channel =
         map_get(&recorder->sieve.channels, a, b) ?: add_channel(recorder, a, b, &name);
 
-    if (!channel)
+    if (!channel) {
         recorder->thread->flags |= lost;
-    else if (is_before)
+    } else if (is_before) {
         channel->before++;
-    else
+        channel->paused += recorder->idle;
+    } else {
         channel->among++;
+    }
 }
 
 void sieve_count_message(struct recorder *recorder, enum channel_kind kind, uint32_t comm,
@@ -330,4 +334,10 @@ void sieve_count_collective(struct recorder *recorder, uint32_t comm)
     if (recorder->idle && limits_of(recorder)->functions.count)
         recorder->thread->flags |= THREAD_UNCOUNTED_COLLECTIVES;
     count_turn(recorder, (struct ledger_channel){.kind = CHANNEL_COLLECTIVE, .comm = comm}, true);
+}
+
+void sieve_note_fence(struct recorder *recorder)
+{
+    if (recorder->sieve.stage == SIEVE_EARLY)
+        recorder->thread->flags |= THREAD_EARLY_FENCES;
 }

@@ -67,11 +67,21 @@ void sieve_mark(struct recorder *recorder, uint64_t now);
 /* For records that can take no more, whatever the limits say. */
 void sieve_stop(struct recorder *recorder);
 
+/* Whether a pause now leaves no hole: its operations are counted, or no record follows them. */
+static inline bool sieve_covers_pause(const struct sieve *sieve)
+{
+    return sieve->is_leaving_out && sieve->stage != SIEVE_OPEN;
+}
+
 /* The rest is for what happens in a call that is being left out. */
 
 /* Returns the number for a request that starts. */
 uint64_t sieve_request(const struct recorder *recorder);
 void sieve_count_collective(struct recorder *recorder, uint32_t comm);
+
+/* A window counts its own collectives; this only notes that the ranks may have left out different
+ * ones. */
+void sieve_note_fence(struct recorder *recorder);
 
 /* A call that ends a request of the trace is recorded after all, so that none is left half. Returns
  * whether it is, with room for a record. */

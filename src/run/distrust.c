@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "run/feed.h"
+#include "run/turns.h"
 
 /* What the first member saw of a communicator's collectives. */
 struct account {
@@ -14,6 +15,7 @@ struct audit {
     const struct lineup *lineup;
     struct account *accounts;
     struct operation_pool pool;
+    struct turns turns;
 };
 
 static uint64_t fingerprint(uint64_t a, uint64_t b)
@@ -22,26 +24,69 @@ static uint64_t fingerprint(uint64_t a, uint64_t b)
 }
 
 /* A route's value is what was sent on it less what was received, so one that balances is gone. */
-static void book_message(struct audit *audit, const struct lineup_rank *rank,
-                         const struct membership *membership, const struct operation *operation)
+static void book(struct audit *audit, const struct lineup_rank *rank, uint32_t comm, uint32_t peer,
+                 bool sends, uint64_t amount)
 {
     struct map *routes = &audit->distrust->routes;
-    uint32_t peer = lineup_peer(rank, membership, operation->peer);
     const struct lineup_rank *other = peer == RANK_NONE ? NULL : audit->lineup->by_rank[peer];
-    bool sends = operation->kind == OPERATION_SEND;
 
     if (!other || !(rank->has_holes || other->has_holes))
         return;
 
-    uintptr_t from = (uintptr_t)membership->comm << 32 | (sends ? rank->rank : peer);
+    uintptr_t from = (uintptr_t)comm << 32 | (sends ? rank->rank : peer);
     uintptr_t to = sends ? peer : rank->rank;
-    uint64_t amount = fingerprint(operation->tag, operation->sent + operation->received) | 1;
     uintptr_t balance = (uintptr_t)map_get(routes, from, to) + (sends ? amount : 0 - amount);
 
     if (balance)
         map_set(routes, from, to, map_number(balance));
     else
         map_remove(routes, from, to);
+}
+
+static void book_message(struct audit *audit, const struct lineup_rank *rank,
+                         const struct membership *membership, struct operation *operation)
+{
+    uint32_t peer = lineup_peer(rank, membership, operation->peer);
+    bool sends = operation->kind == OPERATION_SEND;
+
+    operation->run_comm = membership->comm;
+    if (peer == RANK_NONE ||
+        (audit->turns.are_needed &&
+         turns_skip_message(&audit->turns, operation, sends ? rank->rank : peer,
+                            sends ? peer : rank->rank)))
+        return;
+    book(audit, rank, membership->comm, peer, sends,
+         fingerprint(operation->tag, operation->sent + operation->received) | 1);
+}
+
+static void book_collective(struct audit *audit, const struct lineup_rank *rank,
+                            const struct membership *membership, const struct operation *operation,
+                            uint64_t *sum)
+{
+    if (!audit->turns.are_needed ||
+        !turns_skip_collective(&audit->turns, membership->comm, rank->rank))
+        *sum = fingerprint(*sum, operation->collective + 1U);
+}
+
+/* A pause before a rank's records is counted, and one among them is not. So ends that agree on the
+ * rest are out of step if a pause came before the records for only one of them. */
+static void book_early_pauses(struct audit *audit, const struct lineup_rank *rank,
+                              const struct ledger *ledger, uint64_t *sums)
+{
+    vector_each (item, &ledger->channels) {
+        const struct ledger_channel *channel = *item;
+        const struct membership *membership = lineup_membership(rank, channel->comm);
+
+        if (!membership || !channel->paused)
+            continue;
+        if (channel->kind == CHANNEL_COLLECTIVE)
+            sums[channel->comm] += channel->paused;
+        else
+            book(audit, rank, membership->comm,
+                 lineup_peer(rank, membership, (int32_t)channel->peer),
+                 channel->kind == CHANNEL_SEND,
+                 channel->paused * (fingerprint(channel->tag, UINT64_MAX) | 1));
+    }
 }
 
 static void compare_collectives(struct audit *audit, const struct lineup_rank *rank,
@@ -64,6 +109,8 @@ static void audit_rank(struct audit *audit, const struct lineup_rank *rank)
     uint64_t *sums = mem_array(rank->memberships.count, sizeof *sums);
     struct feed feed;
 
+    vector_each (thread, &rank->log.threads)
+        book_early_pauses(audit, rank, &thread->ledger, sums);
     feed_open(&feed, &rank->log, &audit->pool, 1);
     for (const struct act *act; (act = feed_peek(&feed)); feed_skip(&feed)) {
         if (act->kind == ACT_FINISH)
@@ -75,7 +122,7 @@ static void audit_rank(struct audit *audit, const struct lineup_rank *rank)
         const struct membership *membership = lineup_membership(rank, operation->comm);
 
         if (membership && operation->kind == OPERATION_COLLECTIVE)
-            sums[operation->comm] = fingerprint(sums[operation->comm], operation->collective + 1U);
+            book_collective(audit, rank, membership, operation, &sums[operation->comm]);
         else if (membership && operation->kind != OPERATION_NONE)
             book_message(audit, rank, membership, operation);
         if (!operation->has_end)
@@ -95,8 +142,10 @@ void distrust_audit(struct distrust *distrust, struct lineup *lineup)
                           .lineup = lineup,
                           .accounts = mem_array(lineup->comms.count, sizeof *audit.accounts)};
 
+    turns_open(&audit.turns, lineup);
     vector_each (rank, &lineup->ranks)
         audit_rank(&audit, *rank);
+    turns_free(&audit.turns);
     operation_pool_free(&audit.pool);
     free(audit.accounts);
 }

@@ -13,7 +13,7 @@ struct distrust {
 };
 
 /* Reads all records if some rank has holes, and distrusts each route and communicator of such a
- * rank whose ends do not tell of the same. */
+ * rank whose ends do not tell of the same, from where the limits let them be in step. */
 void distrust_audit(struct distrust *distrust, struct lineup *lineup);
 void distrust_free(struct distrust *distrust);
 

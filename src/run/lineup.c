@@ -78,9 +78,7 @@ static void add_rank(struct lineup *lineup, struct run_comms *comms, const struc
     }
     rank->rank = entry->rank;
     rank->node = entry->node;
-    rank->has_holes =
-        log->damaged ||
-        rank_log_has_flag(log, THREAD_WAS_PAUSED | THREAD_LOST_SIBLING | THREAD_LOST_MESSAGE);
+    rank->has_holes = rank_log_has_holes(log);
     add_memberships(lineup, comms, rank);
     rank_log_rest(log, run_rank_folder(lineup->run, entry));
     lineup->threads += log->threads.count;

@@ -44,7 +44,10 @@ struct matching matcher_close(struct matcher *matcher)
     for (uint32_t rank = 0; rank < run->first.ranks; rank++)
         map_free(&matcher->ranks[rank].inbox, NULL);
     meetings_free(matcher);
-    distrust_free(&matcher->distrust);
+    if (matcher->observer->distrust)
+        *matcher->observer->distrust = matcher->distrust;
+    else
+        distrust_free(&matcher->distrust);
     turns_free(&matcher->turns);
     operation_pool_free(&matcher->pool);
     free(matcher->ranks);
@@ -96,6 +99,15 @@ bool matcher_check_order(struct matcher *matcher, const struct replay_call *call
     return true;
 }
 
+bool matcher_depend_on_unknown(struct dependency *dependency, enum dependency_kind kind)
+{
+    *dependency = (struct dependency){.kind = kind,
+                                      .lacks_partner = true,
+                                      .other = {.at = -INFINITY, .rank = RANK_NONE},
+                                      .ideal_at = -INFINITY};
+    return true;
+}
+
 void matcher_postpone(const struct replay_call *call, struct operation *operation, bool is_first)
 {
     operation->overdue = mem_copy(&(struct overdue){*call, is_first}, sizeof(struct overdue));
@@ -125,7 +137,7 @@ static bool depend_on_sender(struct matcher *matcher, const struct replay_call *
     if (likely(matcher_check_order(matcher, call, dependency, receive->is_doubtful)))
         return true;
     matcher->counts.messages--;
-    return false;
+    return matcher_depend_on_unknown(dependency, ON_SENDER);
 }
 
 /* A receive gets less than was sent only if it was cut short, which is an error. */
@@ -187,6 +199,7 @@ static void start_message(struct matcher *matcher, struct operation *operation, 
         wake(matcher, first);
     } else if (!matcher->ranks[peer].is_gone) {
         operation->is_waiting = true;
+        operation->other.rank = peer;
         operation->next = last ? last->next : operation;
         if (last)
             entry->value = last->next = operation;
@@ -226,6 +239,12 @@ void matcher_start(struct matcher *matcher, struct lineup_rank *rank,
         let_go(matcher, operation);
 }
 
+/* For a message that is not paired. */
+static bool may_yet_be_paired(const struct matcher *matcher, const struct operation *operation)
+{
+    return operation->is_waiting && !matcher->ranks[operation->other.rank].is_gone;
+}
+
 static bool finish_message(struct matcher *matcher, const struct replay_call *call,
                            struct operation *operation, bool is_first,
                            struct dependency *dependency)
@@ -233,7 +252,10 @@ static bool finish_message(struct matcher *matcher, const struct replay_call *ca
     const struct arrival *other = &operation->other;
 
     if (operation->kind == OPERATION_SEND) {
-        if (!operation->is_paired || other->at <= call->entry.at || other->at >= call->left_at)
+        if (!operation->is_paired)
+            return !may_yet_be_paired(matcher, operation) &&
+                   matcher_depend_on_unknown(dependency, ON_RECEIVER);
+        if (other->at <= call->entry.at || other->at >= call->left_at)
             return false;
         *dependency = (struct dependency){.kind = ON_RECEIVER,
                                           .comm = operation->run_comm,
@@ -243,8 +265,8 @@ static bool finish_message(struct matcher *matcher, const struct replay_call *ca
     }
     if (likely(operation->is_paired))
         return depend_on_sender(matcher, call, operation, dependency);
-    if (!operation->is_waiting)
-        return false;
+    if (!may_yet_be_paired(matcher, operation))
+        return matcher_depend_on_unknown(dependency, ON_SENDER);
     *dependency = (struct dependency){.kind = ON_SENDER, .is_pending = true};
     matcher_postpone(call, operation, is_first);
     return true;
@@ -253,9 +275,10 @@ static bool finish_message(struct matcher *matcher, const struct replay_call *ca
 bool matcher_finish(struct matcher *matcher, const struct replay_call *call,
                     struct operation *operation, bool is_first, struct dependency *dependency)
 {
-    bool depends = operation->meeting
+    bool depends = operation->kind == OPERATION_COLLECTIVE
                        ? meeting_finish(matcher, call, operation, is_first, dependency)
-                       : finish_message(matcher, call, operation, is_first, dependency);
+                       : operation->kind != OPERATION_NONE &&
+                             finish_message(matcher, call, operation, is_first, dependency);
 
     let_go(matcher, operation);
     return depends;

@@ -62,6 +62,9 @@ void matcher_drop_rank(struct matcher *matcher, const struct lineup_rank *rank);
 
 /* Between matcher.c and meeting.c. */
 
+/* For an operation none of whose partners is known. Returns true. */
+bool matcher_depend_on_unknown(struct dependency *dependency, enum dependency_kind kind);
+
 /* Counts a violation. Returns false if it shows that the match is wrong. */
 bool matcher_check_order(struct matcher *matcher, const struct replay_call *call,
                          struct dependency *dependency, bool is_doubtful);

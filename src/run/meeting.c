@@ -95,22 +95,25 @@ static void add_offer(struct offer *offer, const struct operation *operation)
 static bool depend(struct matcher *matcher, const struct replay_call *call,
                    const struct operation *operation, struct dependency *dependency)
 {
+    struct meeting *meeting = operation->meeting;
     const struct offer *offer = offer_to(operation);
+    enum dependency_kind needs = kinds[operation->collective].needs;
 
-    if (!offer->is_made || operation->meeting->is_spoilt)
+    /* A member without records may have been the first to contribute, or the last to come. */
+    if (meeting->is_spoilt ||
+        (meeting->lacks_member && (!offer->is_made || needs == ON_CONTRIBUTORS)))
+        return matcher_depend_on_unknown(dependency, needs);
+    if (!offer->is_made)
         return false;
-
-    /* A member without records may have been the first to contribute. */
-    if (operation->meeting->lacks_member && kinds[operation->collective].needs == ON_CONTRIBUTORS)
-        return false;
-    *dependency = (struct dependency){.kind = kinds[operation->collective].needs,
+    *dependency = (struct dependency){.kind = needs,
                                       .collective = operation->collective,
                                       .comm = operation->run_comm,
                                       .is_binding = kinds[operation->collective].is_binding,
+                                      .lacks_partner = meeting->lacks_member && needs != ON_ROOT,
                                       .other = offer->decisive,
                                       .ideal_at = offer->ideal_at};
-    operation->meeting->is_spoilt = !matcher_check_order(matcher, call, dependency, false);
-    return !operation->meeting->is_spoilt;
+    meeting->is_spoilt = !matcher_check_order(matcher, call, dependency, false);
+    return !meeting->is_spoilt || matcher_depend_on_unknown(dependency, needs);
 }
 
 static void end_if_empty(struct matcher *matcher, struct meeting *meeting)
@@ -235,6 +238,11 @@ bool meeting_finish(struct matcher *matcher, const struct replay_call *call,
     struct meeting *meeting = operation->meeting;
     bool depends = needs_others(operation);
 
+    if (!meeting)
+        return depends &&
+               (operation->run_comm == COMM_NONE ||
+                matcher->lineup->comms.items[operation->run_comm].size > 1) &&
+               matcher_depend_on_unknown(dependency, kinds[operation->collective].needs);
     if (matcher->observer->meeting && meeting->binds_all)
         meeting->attendees.items[operation->attendee].left_at = call->left_at;
     if (depends && is_pending(operation)) {

@@ -42,7 +42,7 @@ void omissions_add(struct omissions *omissions, const struct rank_log *log)
         return;
     }
     keep_first(&omissions->first_functions, functions);
-    omissions->functions_differ |= strcmp(omissions->first_functions, functions) != 0;
+    omissions->lists_differ |= strcmp(omissions->first_functions, functions) != 0;
     if (rank_log_has_flag(log, THREAD_OMITS_CALLS))
         keep_first(&omissions->limits.functions, functions);
     if (rank_log_has_flag(log, THREAD_OMITS_TIME))
@@ -51,10 +51,12 @@ void omissions_add(struct omissions *omissions, const struct rank_log *log)
         omissions->limits.max_size = omissions->limits.max_size ?: max_of(given->max_size, 1);
         vector_push(&omissions->capped, log->process.rank);
     }
-    omissions->has_early_turns |= rank_log_has_flag(log, THREAD_UNCOUNTED_COLLECTIVES);
+    omissions->has_early_turns |=
+        rank_log_has_flag(log, THREAD_UNCOUNTED_COLLECTIVES | THREAD_EARLY_FENCES);
     omissions->has_gaps_in_channels |= rank_log_has_flag(log, THREAD_UNCOUNTED_MESSAGES);
     if (rank_log_has_flag(log, THREAD_UNCOUNTED_MESSAGES | THREAD_UNCOUNTED_COLLECTIVES))
-        vector_push(&omissions->uncounted, log->process.rank);
+        vector_push(log->lost_totals ? &omissions->lost_counts : &omissions->uncounted,
+                    log->process.rank);
     omissions->keeps_p2p |= !functions[0] || rank_log_has_flag(log, THREAD_KEEPS_P2P);
     vector_each (thread, &log->threads)
         add_thread(omissions, thread);
@@ -66,10 +68,12 @@ void omissions_free(struct omissions *omissions)
     vector_free(&omissions->unwanted);
     vector_free(&omissions->capped);
     vector_free(&omissions->uncounted);
+    vector_free(&omissions->lost_counts);
     free(omissions->first_functions);
 }
 
-void omissions_explain(const struct omissions *omissions, string_list *notices)
+void omissions_explain(const struct omissions *omissions, bool has_whole_totals,
+                       string_list *notices)
 {
     const struct limit_info *limits = &omissions->limits;
 
@@ -78,6 +82,7 @@ void omissions_explain(const struct omissions *omissions, string_list *notices)
 
     char *capped = rank_list_text(&omissions->capped);
     char *uncounted = rank_list_text(&omissions->uncounted);
+    char *lost = rank_list_text(&omissions->lost_counts);
 
     if (limits->functions)
         list_add_once(notices, "the trace has only the calls of --functions %s", limits->functions);
@@ -95,10 +100,17 @@ void omissions_explain(const struct omissions *omissions, string_list *notices)
                       "%s: too much was left out to keep count of, so messages or collectives "
                       "are not matched",
                       uncounted);
-    if (omissions->functions_differ)
+    if (omissions->lost_counts.count)
+        list_add_once(notices,
+                      "%s: the log has lost its count of what was left out, so messages and "
+                      "collectives are not matched",
+                      lost);
+    if (omissions_differ(omissions))
         list_add_once(notices, "the ranks had different --functions, so no collective is matched");
-    list_add_once(notices, "calls, times, counts and bytes are those of the whole run; waits, "
-                           "message sizes and pairs of ranks are only those in the trace");
+    list_add_once(notices, "%swaits, message sizes and pairs of ranks are only those in the trace",
+                  has_whole_totals ? "calls, times, counts and bytes are those of the whole run; "
+                                   : "");
     free(capped);
     free(uncounted);
+    free(lost);
 }

@@ -10,8 +10,9 @@ struct omissions {
     struct limit_info limits; /* only those that took effect, as the first such rank had them */
     rank_list unwanted;       /* by --ranks */
     rank_list capped;
-    rank_list uncounted; /* they have too many channels */
-    bool functions_differ;
+    rank_list uncounted;   /* they have too many channels */
+    rank_list lost_counts; /* with their totals */
+    bool lists_differ;     /* of --functions */
 
     bool has_early_turns, has_gaps_in_channels, keeps_p2p;
     uint64_t record_bytes;
@@ -33,10 +34,16 @@ static inline bool omissions_exist(const struct omissions *omissions)
     return limits->functions || limits->ranks || limits->time || limits->max_size;
 }
 
+/* Whether the ranks may have left out different functions, in their records or before them. */
+static inline bool omissions_differ(const struct omissions *omissions)
+{
+    return omissions->lists_differ && (omissions->limits.functions || omissions->limits.time);
+}
+
 /* Whether one who pairs the records' messages or collectives by their order would go wrong. */
 static inline bool omissions_shift_turns(const struct omissions *omissions)
 {
-    return omissions->has_early_turns || omissions->functions_differ ||
+    return omissions->has_early_turns || omissions_differ(omissions) ||
            (omissions->has_gaps_in_channels && omissions->keeps_p2p);
 }
 
@@ -47,8 +54,9 @@ static inline bool omissions_allow_counting(const struct omissions *omissions,
 {
     if (kind != CHANNEL_COLLECTIVE)
         return !rank_log_has_flag(log, THREAD_UNCOUNTED_MESSAGES);
-    return !omissions->functions_differ && !rank_log_has_flag(log, THREAD_UNCOUNTED_COLLECTIVES);
+    return !omissions_differ(omissions) && !rank_log_has_flag(log, THREAD_UNCOUNTED_COLLECTIVES);
 }
 
 /* Says what is missing, and which option brings it back. */
-void omissions_explain(const struct omissions *omissions, string_list *notices);
+void omissions_explain(const struct omissions *omissions, bool has_whole_totals,
+                       string_list *notices);

@@ -3,6 +3,7 @@
  * no partner when its call returns is reported if the partner turns up later, and else counted. */
 #pragma once
 
+#include "run/distrust.h"
 #include "run/lineup.h"
 #include "run/operation.h"
 
@@ -46,6 +47,10 @@ struct dependency {
     uint32_t comm;
     bool is_pending; /* `other` has not come yet, and is unknown */
     bool is_binding; /* the call cannot really have returned before `other` came */
+
+    /* One that it needs is not in the records, and may have come later than `other`. If none of
+     * them is, `other` came at minus infinity. */
+    bool lacks_partner;
     struct arrival other;
     double ideal_at; /* by when all had come that it needs */
 };
@@ -84,6 +89,9 @@ struct observer {
     /* The nodes' clocks may be far apart, so a violation says nothing about a match. Messages
      * within a node are then left out, and so may calls and returns be that have nothing else. */
     bool doubts_clocks;
+
+    /* If set, it gets what the replay has come to distrust by its end. */
+    struct distrust *distrust;
 };
 
 enum { REPLAY_MOST_AHEAD = 12 };

@@ -46,8 +46,10 @@ struct run {
     size_t longest_list;   /* of ranks, of a rank's communicators, or of a thread's regions */
     uint64_t fingerprint;  /* of all that the readable logs hold */
     string_list notices;
-    bool complete;        /* the totals cover every rank from MPI_Init to MPI_Finalize */
-    bool has_all_records; /* and so do the records */
+    bool complete;           /* the totals cover every rank from MPI_Init to MPI_Finalize */
+    bool has_all_records;    /* and so do the records */
+    bool has_holes;          /* some log has */
+    bool has_partial_totals; /* likewise; so the ranks cannot be compared */
     struct omissions omissions;
     bool is_aligned; /* timeline_align has been called */
 };

@@ -116,6 +116,8 @@ static void note_troubles(struct survey *survey, const struct rank_log *log)
         if (has[trouble])
             vector_push(&survey->troubled[trouble], log->process.rank);
     survey->lacks_messages |= rank_log_has_flag(log, THREAD_WAS_PAUSED);
+    survey->run->has_partial_totals |= log->has_partial_totals && log->threads.count;
+    survey->run->has_holes |= rank_log_has_holes(log);
     vector_each (notice, &log->notices)
         add_notice(survey->run, *notice);
 }
@@ -206,8 +208,11 @@ static void conclude(struct survey *survey)
         vector_each (absence, &run->absences)
             add_notice(run, *absence);
     run->complete = true;
+    for (int trouble = 0; trouble < TROUBLES; trouble++)
+        run->complete &=
+            trouble == TRUNCATED || trouble == UNHEARD || !survey->troubled[trouble].count;
     run->has_all_records = !survey->lacks_messages && !omissions_exist(&run->omissions);
-    omissions_explain(&run->omissions, &run->notices);
+    omissions_explain(&run->omissions, run->complete, &run->notices);
     for (int trouble = 0; trouble < TROUBLES; trouble++) {
         if (!survey->troubled[trouble].count)
             continue;
@@ -216,7 +221,6 @@ static void conclude(struct survey *survey)
 
         list_add_once(&run->notices, "%s: %s", ranks, meanings[trouble]);
         free(ranks);
-        run->complete &= trouble == TRUNCATED || trouble == UNHEARD;
         run->has_all_records = false;
     }
 }

@@ -267,6 +267,25 @@ static void describe(struct actor *actor, uint32_t rank, uint32_t place)
         describe_host(actor, max_of(host->sockets, 1));
 }
 
+static uint64_t ticks_at(struct actor *actor, double seconds)
+{
+    actor_set_time(actor, (uint64_t)llround(seconds * 1e9));
+    actor->ended_ns = 0;
+    return steady_ns;
+}
+
+static void start_sieve(struct actor *actor, uint32_t rank)
+{
+    const struct limits *limits = &actor->stage->limits;
+
+    actor->process.sieve = (struct rank_sieve){
+        .is_on =
+            limits->functions.count || limits->ranks.count || limits->from > 0 || limits->to > 0,
+        .is_unwanted = limits->ranks.count && !rank_spans_have(&limits->ranks, rank),
+        .from = ticks_at(actor, limits->from),
+        .to = limits->to > 0 ? ticks_at(actor, limits->to) : UINT64_MAX};
+}
+
 struct actor *actor_open(const struct stage *stage, uint32_t rank, uint32_t host, uint32_t place)
 {
     struct actor *actor = mem_new(struct actor);
@@ -278,7 +297,7 @@ struct actor *actor_open(const struct stage *stage, uint32_t rank, uint32_t host
     process->plan.layout = stage->layout;
     process->fold_gap_ticks = UINT64_MAX;
     process->settings.limits = stage->limits;
-    process->sieve = (struct rank_sieve){.is_on = stage->limits.functions.count, .to = UINT64_MAX};
+    start_sieve(actor, rank);
     if (run_folder_join(&process->folder, stage->folder,
                         (struct run_member){.run_key = stage->key, .rank = rank}, &process->log,
                         &error))
@@ -312,7 +331,9 @@ void actor_enter(struct actor *actor, struct recorder *thread, uint32_t site, ui
     const struct function *function = &actor->stage->sites.items[site]->function;
 
     actor_set_time(actor, ns);
-    recorder_enter(thread, function, (struct caller){FIRST_ADDRESS + site, __builtin_dwarf_cfa()});
+    if (!thread->idle)
+        recorder_enter(thread, function,
+                       (struct caller){FIRST_ADDRESS + site, __builtin_dwarf_cfa()});
     actor->finalized |= function->role == ROLE_SETUP && strcmp(function->name, "MPI_Finalize") == 0;
 }
 

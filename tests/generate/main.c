@@ -5,6 +5,7 @@
  *   ranks N                     comes first; a rank that does nothing has no log
  *   key N, profile              the run's key (1); --mode profile
  *   functions LIST              as --functions
+ *   time FROM:TO, only RANKS    as --time, but in true seconds; as --ranks
  *   host NAME RANKS [wall=SECONDS] [ppm=DRIFT] [sockets=N] [cpu=MODEL]
  *                               without sockets, ranks are unbound; without hosts, all are on node1
  *   event NAME [node=1]         task-clock is the time less the count of `off-cpu`
@@ -23,13 +24,14 @@
  *   sampler HOST FROM TO [interval=SECONDS] [admin=1]
  *                               writes a node log of the series since the last one; HOST is from 0
  *
- *   RANKS[.THREAD] TIME begin NAME | end | stop
+ *   RANKS[.THREAD] TIME begin NAME | end | stop | pause | resume
  *   RANKS[.THREAD] ENTER LEAVE FUNCTION FILE:LINE [poll] [DETAIL [KEY=VALUE]...]...
  *
  * A thread starts at its first line. A rank without MPI_Finalize looks killed. Either kind of step
  * may end with gap:EVENT=COUNT for the time before it, and a call with call:EVENT=COUNT.
  *
- *   send recv isend received    peer= tag= bytes= comm=, and for the last two request=
+ *   send recv isend received    peer= tag= bytes= comm=, and for the last two request=;
+ *                               request=among is one whose start --functions left out
  *   irecv sent cancelled icollective     request=, from 1 on
  *   barrier bcast allreduce ... comm= root= bytes= or sent= received=; request= ends an icollective
  *   bytes                       sent= received=

@@ -251,7 +251,10 @@ static void play_detail(const struct script *script, struct recorder *thread, si
                                              [OP_COLLECTIVE_POSTED] = "icollective",
                                              [OP_BYTES] = "bytes"};
     int op = find(ops, OP_CALL, word(script, at));
-    uint64_t request = (uint64_t)value(script, at + 1, "request", 0);
+    const char *text = option(script, at + 1, "request");
+    uint64_t request = text && strcmp(text, "among") == 0
+                           ? REQUEST_AMONG
+                           : (uint64_t)value(script, at + 1, "request", 0);
     struct envelope envelope = {(uint32_t)value(script, at + 1, "comm", COMM_WORLD),
                                 (uint32_t)value(script, at + 1, "peer", 0),
                                 (uint32_t)value(script, at + 1, "tag", 0),
@@ -305,6 +308,10 @@ static void play_step(const struct script *script, struct actor *actor, uint32_t
         phase_end(thread, NULL, 0);
     else if (strcmp(what, "stop") == 0)
         phase_stop_thread(thread);
+    else if (strcmp(what, "pause") == 0)
+        recorder_pause(thread);
+    else if (strcmp(what, "resume") == 0)
+        recorder_resume(thread);
     else
         play_call(script, actor, thread);
 }
@@ -320,11 +327,19 @@ static void read_step(struct script *script)
     vector_free(&ranks);
 }
 
+static void read_limit(const struct script *script,
+                       int (*set)(struct limits *, const char *, struct error *))
+{
+    struct error error;
+
+    if (set(&script->stage->limits, word(script, 1), &error) != 0)
+        fail(script, "%s", error.text);
+}
+
 static void read_line(struct script *script)
 {
     struct stage *stage = script->stage;
     const char *keyword = word(script, 0);
-    struct error error;
 
     if (strcmp(keyword, "ranks") == 0) {
         stage->ranks = (uint32_t)number(script, word(script, 1));
@@ -334,8 +349,11 @@ static void read_line(struct script *script)
     } else if (strcmp(keyword, "profile") == 0) {
         stage->mode = MODE_PROFILE;
     } else if (strcmp(keyword, "functions") == 0) {
-        if (limits_set_functions(&stage->limits, word(script, 1), &error) != 0)
-            fail(script, "%s", error.text);
+        read_limit(script, limits_set_functions);
+    } else if (strcmp(keyword, "time") == 0) {
+        read_limit(script, limits_set_time);
+    } else if (strcmp(keyword, "only") == 0) {
+        read_limit(script, limits_set_ranks);
     } else if (strcmp(keyword, "host") == 0) {
         read_host(script);
     } else if (strcmp(keyword, "event") == 0) {

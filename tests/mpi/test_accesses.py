@@ -7,6 +7,7 @@ from collections import Counter
 
 import pytest
 
+import log_files
 import otf2check
 from generated import generate
 from harness import COMMAND, TESTS, Run, execute, need
@@ -258,6 +259,49 @@ def test_a_filter_keeps_the_call_that_ends_a_request(build, traced, functions, e
     assert ("Rput", "PUT", 1, 12, 0, *ends) in transfers(run.trace, "locks", 0)
     assert run.region("MPI_Put")["bytes_sent"] == 2 * (4 + 8 + 2 * 40 + 4 + 8)
     cut(run, "--time", "0:")
+
+
+def window_collectives(trace, rank):
+    return [call(it.visit) for it in trace.windows.collectives if it.rank == rank]
+
+
+def check_fences_meet(trace):
+    trace.windows.check_ends()
+    own = [[it.visit for it in trace.windows.collectives if it.rank == rank] for rank in range(2)]
+    for visits in zip(*own):
+        if call(visits[0]) == "Win_fence":
+            assert max(it.entered for it in visits) <= min(it.left for it in visits)
+
+
+def test_a_time_window_keeps_the_true_fences_and_whole_accesses(build, tmp_path):
+    """Only rank 0 has a window. It opens in the nap, or on a slow machine before it."""
+    start = [COMMAND, "run", "-o", "out", *QUIETLY]
+    job = execute("mpirun", "-n", 1, *start, "--time", "0.4:", build("fences.c"), 450, ":",
+                  "-n", 1, *start, build("fences.c"), 450, cwd=tmp_path)
+    run = Run(tmp_path / "out", job)
+    check_fences_meet(run.trace)
+    assert window_collectives(run.trace, 1)[-10:] == \
+        [*["Win_fence"] * 2, "Win_free", "Win_allocate", *["Win_fence"] * 5, "Win_free"]
+    run.trace.files.check_ends()
+    writes = [[it[3:] for it in accesses(run.trace, rank)] for rank in range(2)]
+    assert writes[1] == [(4 * n, 4 * n, "Wait") for n in range(1, 9)]
+    assert len(writes[0]) >= 5 and writes[0] == writes[1][-len(writes[0]):]
+    assert run.region("MPI_File_iwrite_at")["bytes_sent"] == 2 * 4 * 36
+
+
+def test_a_cut_keeps_the_fences_of_a_window_whose_making_is_left_out(build, traced):
+    run = traced(2, build("fences.c"), options=[*QUIETLY, "--functions", "-MPI_Win_allocate"])
+    trace = cut(run, "--time", "0:")
+    check_fences_meet(trace)
+    assert window_collectives(trace, 0).count("Win_fence") == 10
+
+    # Without the first window's definition, rank 1's second is not to be taken for rank 0's first.
+    log = run.folder / "raw/rank-1.log"
+    data = bytearray(log.read_bytes())
+    _, window, _ = [chunk for chunk in log_files.chunks(data) if chunk.type == log_files.RESOURCE]
+    data[window.end - 1] ^= 1
+    log.write_bytes(data)
+    assert not cut(run, "--time", "0:").windows.collectives
 
 
 def test_a_lost_definition_costs_no_earlier_window(ring, tmp_path):

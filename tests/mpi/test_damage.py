@@ -65,6 +65,28 @@ def test_lost_totals_are_counted_again_from_the_records(tmp_path):
     assert run.trace.calls() == run.calls() and not run.report["complete"]
     assert [row["counts"]["page-faults"] for row in run.region("solve")["by_rank"]] == [None, 0]
     assert "rank 0: the log is damaged or cut short" in run.job.err
+    assert run.report["efficiency"]["load_balance"] == pytest.approx(1)
+
+
+@pytest.mark.parametrize("limit", ["time 6:", "time :6", "only 0", "functions -MPI_Barrier", ""])
+def test_totals_of_a_part_are_not_compared_with_whole_ones(limit, tmp_path):
+    """The ranks do the same. Without a limit, it is the records that are lost."""
+    run = generate(tmp_path / "out", f"""ranks 2
+        {limit}
+        * 0 1 MPI_Init a.c:1
+        * 4 5 MPI_Barrier a.c:2 barrier
+        * 8 9 MPI_Allreduce a.c:3 allreduce
+        * 10 11 MPI_Finalize a.c:4""")
+    log = run.folder / "raw/rank-1.log"
+    for kind in [LEDGER] if limit else [EVENTS, LEDGER]:
+        flip(log, chunks_of(log, kind)[-1].end - 1)
+    efficiency = run.report["efficiency"]
+    assert {efficiency[key] for key in ("parallel", "load_balance", "communication",
+                                        "max_useful_rank")} == {None}
+    assert "damaged" in efficiency["reason"]
+    text = execute(COMMAND, "report", run.folder).out
+    assert not run.report["findings"] and "None can be made" in text and "longest" not in text
+    assert not has_notice(run.folder, "the whole run") and not has_notice(run.folder, "too much")
 
 
 @pytest.mark.parametrize("source, ranks, words", [("transfers.c", 2, []),

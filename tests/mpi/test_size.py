@@ -8,7 +8,9 @@ from collections import Counter
 
 import pytest
 
+from generated import generate
 from harness import COMMAND, LIBRARY, Run, execute, said
+from test_merge import cut
 from test_report_nodes import BOXES, FIRST, SECOND, job, shared
 
 ROUNDS, NAP_US, PAGES = 100, 2000, 10
@@ -121,6 +123,17 @@ def test_ranks_with_different_functions_match_no_collective(stream):
     assert run.report["matching"]["collectives"] == 0
 
 
+def test_different_functions_that_leave_nothing_out_change_nothing(stream):
+    run = stream(["--functions", "-io"], [], rounds=5, nap_us=0).checked()
+    assert len(run.trace.collectives) == run.report["matching"]["collectives"] == 20
+    assert not any("different" in notice for notice in run.report["notices"])
+
+
+def test_start_and_startall_are_one_name(build, traced):
+    run = traced(2, build("p2p.c"), options=["--functions", "MPI_Start"])
+    assert run.trace.calls()["MPI_Startall"] == run.calls()["MPI_Startall"]
+
+
 def test_some_ranks(stream):
     run = stream(*[["--ranks", "0-:3", "--ranks", "1"]] * 4, rounds=20)
     trace = check_limited(run, "ranks")
@@ -159,6 +172,55 @@ def test_windows_that_open_at_different_times_keep_the_true_pairs(starts, stream
                  for send, receive in zip(*answers))
     assert run.region("MPI_Recv")["waits"]["late_sender"] == \
         pytest.approx(waited / trace.ticks_per_second, rel=1e-3)
+
+
+def rounds_with_pauses(folder, limit, pauses):
+    """Rank 0 sends at seconds 1 to 8, and rank 1 receives 0.4 s later; a barrier follows. Each rank
+    is paused in its `pauses` of those rounds."""
+    lines = ["ranks 2", limit, "* 0 0.5 MPI_Init a.c:1"]
+    for second in range(1, 9):
+        for rank, call in enumerate(["MPI_Send a.c:2 send peer=1", "MPI_Recv a.c:3 recv peer=0"]):
+            at, is_paused = second + 0.4 * rank, second in pauses[rank]
+            lines += [f"{rank} {at} {at} MPI_Pcontrol a.c:4", f"{rank} {at} pause"] * is_paused
+            lines += [f"{rank} {at} {at + 0.1} {call}",
+                      f"{rank} {at + 0.1} {second + 0.7} MPI_Barrier a.c:5 barrier"]
+            lines += [f"{rank} {second + 0.7} resume",
+                      f"{rank} {second + 0.7} {second + 0.7} MPI_Pcontrol a.c:6"] * is_paused
+    return generate(folder, "\n".join([*lines, "* 9 10 MPI_Finalize a.c:7"]))
+
+
+@pytest.mark.parametrize("limit, pauses, messages, barriers", [
+    ("time 2.2:", ([2], [2]), 0, 0),  # the window opens between the two ranks' pauses
+    ("time 2.2:8.2", ([2], [2]), 0, 0),  # and its end makes the numbers of messages agree
+    ("time 3.2:", ([1], [2]), 5, 5),  # pauses before the window are counted
+    ("time 3.2:7.2", ([1], [1]), 3, 3),
+    ("time 3.2:", ([1, 5], [1, 5]), 4, 4),
+    ("time 3.2:", ([5], []), 0, 0),
+    ("", ([2], [2]), 7, 7), ("", ([2], []), 0, 0), ("", ([], [2]), 0, 0),
+    ("", ([2], [5]), 0, 0)])
+def test_pauses_shift_no_pair(limit, pauses, messages, barriers, tmp_path):
+    run = rounds_with_pauses(tmp_path / "out", limit, pauses)
+    trace = cut(run, "--time", "0:")
+    assert (len(trace.sends), len(trace.collectives)) == (messages, 2 * barriers)
+    for send, receive in zip(trace.sends, trace.receives):
+        assert (receive.time - send.time) / trace.ticks_per_second == pytest.approx(0.5)
+    if limit:
+        check_pairs(run.merged())
+
+
+def test_a_window_keeps_the_world_ranks_when_a_log_is_missing(tmp_path):
+    run = generate(tmp_path / "out", """
+        ranks 3
+        time 2.5:
+        0,2 0 1 MPI_Init a.c:1
+        2 2 2.2 MPI_Send a.c:2 send peer=0 bytes=1
+        2 4 4.2 MPI_Send a.c:2 send peer=0 bytes=2
+        0 3 3.5 MPI_Recv a.c:3 recv peer=2 bytes=1
+        0 4 5 MPI_Recv a.c:3 recv peer=2 bytes=2
+        0,2 6 7 MPI_Finalize a.c:4""").merged()
+    run.trace.check_messages()
+    assert [(send.sender, send.receiver, send.length) for send in run.trace.sends] == [(2, 0, 2)]
+    assert len(run.trace.definitions["LOCATION"]) == 3
 
 
 def test_a_window_ends_and_the_report_says_so(stream):

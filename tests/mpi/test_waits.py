@@ -6,7 +6,7 @@ import pytest
 from pytest import approx
 
 from generated import generate, halo
-from harness import execute, gap, site
+from harness import COMMAND, execute, gap, site
 
 KEYS = ("late_sender", "late_receiver", "barrier", "all_to_all", "late_broadcast", "early_reduce")
 
@@ -355,6 +355,68 @@ def test_a_missing_and_a_killed_rank_leave_lower_bounds(tmp_path):
     assert matched(run) == [1, 2, 0, 3] and run.report["matching"]["partial"]
     assert any("lower bounds" in notice for notice in run.report["notices"])
     assert run.report["efficiency"]["serialisation"] is None
+
+
+ABSENT = {  # of three ranks, the last has no records: the calls, the waits, and their causes
+    "the last to come may be the absent one": ("""
+        0 2 8 MPI_Barrier a.c:1 barrier
+        1 4 8 MPI_Barrier a.c:1 barrier
+        2 7 8 MPI_Barrier a.c:1 barrier""", {"barrier": 2}, {(None, None): 2}),
+    "a root that is there is to blame": ("""
+        0 2 8 MPI_Bcast a.c:1 bcast root=1 received=8
+        1 4 8 MPI_Bcast a.c:1 bcast root=1 sent=24 received=8
+        2 7 8 MPI_Bcast a.c:1 bcast root=1 received=8
+        """, {"late_broadcast": 2}, {(1, "a.c:0 -> a.c:1"): 2}),
+    "no late receiver beside an absent sender": ("""
+        0 2 8 MPI_Sendrecv a.c:1 send peer=1 recv peer=2
+        1 4 5 MPI_Recv a.c:2 recv peer=0
+        2 7 8 MPI_Send a.c:3 send peer=0""", {}, {}),
+    "a late sender beside an absent one": ("""
+        0 1 2 MPI_Startall a.c:1 irecv request=1 irecv request=2
+        0 2 8 MPI_Waitall a.c:2 received peer=1 request=1 received peer=2 request=2
+        1 4 5 MPI_Send a.c:3 send peer=0
+        2 7 8 MPI_Send a.c:3 send peer=0""", {"late_sender": 2}, {(None, None): 2}),
+    "a late sender beside an absent receiver": ("""
+        0 2 8 MPI_Sendrecv a.c:1 send peer=2 recv peer=1
+        1 4 5 MPI_Send a.c:2 send peer=0
+        2 7 8 MPI_Recv a.c:3 recv peer=0""", {"late_sender": 2}, {(1, "a.c:0 -> a.c:2"): 2}),
+    "a wait for the absent one is passed on": ("""
+        2 7 7.5 MPI_Send a.c:1 send peer=1
+        1 2 8 MPI_Recv a.c:2 recv peer=2
+        1 9 9.5 MPI_Send a.c:3 send peer=0
+        0 2 10 MPI_Recv a.c:2 recv peer=1""", {"late_sender": 7}, {(None, None): 7}),
+    "a probe found the absent one's message": ("""
+        0 2 7.5 MPI_Probe a.c:1
+        0 8 9 MPI_Recv a.c:2 recv peer=2
+        0 9 10 MPI_Recv a.c:2 recv peer=1
+        1 4 5 MPI_Send a.c:3 send peer=0
+        2 7 8 MPI_Send a.c:3 send peer=0""", {}, {}),
+}
+
+
+@pytest.mark.parametrize("is_lost", [False, True])
+@pytest.mark.parametrize("name", ABSENT)
+def test_nobody_takes_the_blame_of_a_rank_without_records(name, is_lost, tmp_path):
+    lines, waits, expected = ABSENT[name]
+    run = play(tmp_path, 3, lines, before="" if is_lost else "only 0-1", end=11)
+    if is_lost:
+        (run.folder / "raw/rank-2.log").unlink()
+    assert some(run.report["waits"]) == waits
+    assert (causes(run.report) if waits else {}) == expected
+    text = " ".join(execute(COMMAND, "report", run.folder, "--by", "wait").out.split())
+    assert ("for an unknown rank" in text) == ((None, None) in expected)
+    if not is_lost:
+        assert ("ranks: unknown" in text) != ("they wait at least" in text) == bool(waits)
+
+
+def test_no_late_receiver_beside_a_receive_that_is_left_out(tmp_path):
+    run = play(tmp_path, 2, """
+        0 1 1.5 MPI_Isend a.c:1 isend peer=1 request=1
+        0 1.5 2 MPI_Irecv a.c:2
+        0 2 8 MPI_Waitall a.c:3 sent request=1 received peer=1 request=among
+        1 4 5 MPI_Recv a.c:4 recv peer=0
+        1 7 8 MPI_Send a.c:5 send peer=0""", before="functions -MPI_Irecv")
+    assert matched(run)[0] == 1 and some(run.report["waits"]) == {}
 
 
 def test_collectives_that_do_not_fit_are_not_paired(tmp_path):

@@ -81,6 +81,11 @@ function rankHistogram({values, format}, colour) {
   });
 }
 
+const withoutRegion = cause =>
+  cause.rank === null
+    ? "the trace lacks a partner"
+    : "inside MPI" + (run.trace_limits ? " or outside the trace" : "");
+
 function causeBars(title, region, most, characters) {
   const causes = (region.wait_causes || []).slice(0, most);
   return (
@@ -92,9 +97,9 @@ function causeBars(title, region, most, characters) {
       barList(
         causes.map(cause => ({
           name: [
-            `rank ${cause.rank} `,
+            cause.rank === null ? "unknown: " : `rank ${cause.rank} `,
             cause.region === null
-              ? "inside MPI" + (run.trace_limits ? " or outside the trace" : "")
+              ? withoutRegion(cause)
               : [
                   "in ",
                   regionLink(

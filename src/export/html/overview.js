@@ -17,6 +17,8 @@ function showHeader() {
 }
 
 function findingsList() {
+  if (!run.findings.length && run.efficiency.max_useful_seconds === null)
+    return el("p", {}, `None can be made: ${run.efficiency.reason}.`);
   if (!run.findings.length)
     return el("p", {}, "None: no known kind of loss takes a large share of the run.");
   return el(
@@ -74,7 +76,7 @@ function showFindings() {
           {partial: run.matching.partial, reason: run.matching.reason},
         ),
         run.trace_limits && coverage !== null
-          ? `of the ${formatPercent(coverage)} that was traced`
+          ? `at least, of the ${formatPercent(coverage)} that was traced`
           : "in MPI, for other ranks",
       ],
       ["MPI calls", formatAmount(calls), `${formatBytes(regions.mpi.sent)} sent`],

@@ -23,7 +23,8 @@ static int choose_ranks(struct cut *cut, const struct cut_wish *wish, struct err
     }
     for (uint32_t number = 0; number < count; number++) {
         const struct run_rank *rank = run_find_rank(run, number);
-        bool is_in = rank && rank->readable && (cut->numbers[number] || !wish->ranks.count);
+        bool is_in = (wish->keeps_unreadable || (rank && rank->readable)) &&
+                     (cut->numbers[number] || !wish->ranks.count);
 
         cut->numbers[number] = is_in ? (uint32_t)cut->ranks.count : CUT_ABSENT;
         if (is_in)

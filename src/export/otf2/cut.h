@@ -1,7 +1,8 @@
 /* A part of a run that is a valid trace by itself: some ranks, for some time.
  *
  * The ranks are numbered anew, from 0, and communicators lose their other members. A message or a
- * collective is kept only if every call that it takes, on every rank, lies wholly in the cut. */
+ * collective is kept only if every call that it takes, on every rank, lies wholly in the cut, and
+ * the replay trusts its pairing. */
 #pragma once
 
 #include "base/spans.h"
@@ -12,8 +13,9 @@
 
 /* What the user asks for. Times are seconds since the start of the whole trace. */
 struct cut_wish {
-    rank_spans ranks; /* none for all */
-    double from, to;  /* both 0 for all */
+    rank_spans ranks;      /* none for all */
+    double from, to;       /* both 0 for all */
+    bool keeps_unreadable; /* ranks without a log stay, so that the others keep their numbers */
 };
 
 static inline bool cut_wish_is_empty(const struct cut_wish *wish)
@@ -48,7 +50,7 @@ struct channel {
 
 struct cut {
     const struct run *run;
-    rank_list ranks;         /* those that are in it, in order; all have a readable log */
+    rank_list ranks;         /* those that are in it, in order */
     uint32_t *numbers;       /* for each rank of the run, its place among them, or CUT_ABSENT */
     struct tick_span *spans; /* for each node */
     double from, to;         /* in seconds, and within the run */
@@ -59,6 +61,7 @@ struct cut {
     struct run_comms comms;
     struct intern channel_keys;
     VECTOR(struct channel) channels;
+    bool has_distrusted; /* something that lies in it */
 };
 
 /* The run's clocks must have been aligned. Fails if nothing of the run is in the cut; close the cut

@@ -22,11 +22,11 @@ static void find_channels(struct cut *cut, struct scan *scan)
     free(comms);
 }
 
-static bool next_turn_is_kept(struct side *side)
+static bool turn_is_kept(struct side *side, const struct turn *operation)
 {
-    uint64_t turn = side->earlier + side->turns++;
+    uint64_t turn = side_take_turn(side, operation);
 
-    if (!side->channel)
+    if (!side->channel || operation->is_skip)
         return false;
 
     const turn_ranges *whole = &side->channel->whole;
@@ -57,8 +57,9 @@ void cut_filter_open(struct cut_filter *filter, struct cut *cut, const struct ra
     scan_open(&scan, cut, log, &filter->resources, span);
     find_channels(cut, &scan);
     vector_each (operation, &scan.turns) {
-        if (operation->side == SCAN_NONE ? operation->is_whole
-                                         : next_turn_is_kept(&scan.sides.items[operation->side])) {
+        if (operation->side == SCAN_NONE
+                ? operation->is_whole
+                : turn_is_kept(&scan.sides.items[operation->side], operation)) {
             keep(filter, operation->posted);
             keep(filter, operation->completed);
         }

@@ -1,6 +1,16 @@
 /* Finds the turns on each channel that are whole on all its sides. */
 #include "base/pool.h"
 #include "export/otf2/cut_scan.h"
+#include "run/replay.h"
+
+struct matcher {
+    struct cut *cut;
+    struct progress *progress;
+
+    /* Only if the run has holes. */
+    struct lineup lineup;
+    struct distrust distrust;
+};
 
 static void add_turns(turn_ranges *ranges, uint64_t first, uint64_t end)
 {
@@ -31,14 +41,18 @@ static void join_channel(struct channel *channel, turn_ranges *own)
     channel->whole = both;
 }
 
-static void share_turns(struct cut *cut, struct scan *scan)
+static void share_turns(const struct matcher *matcher, struct scan *scan)
 {
+    struct cut *cut = matcher->cut;
+    const struct lineup_rank *audited =
+        cut->run->has_holes ? matcher->lineup.by_rank[scan->log->process.rank] : NULL;
+
     vector_each (operation, &scan->turns) {
         if (operation->side == SCAN_NONE)
             continue;
 
         struct side *side = &scan->sides.items[operation->side];
-        uint64_t turn = side->earlier + side->turns++;
+        uint64_t turn = side_take_turn(side, operation);
 
         if (operation->is_whole)
             add_turns(&side->whole, turn, turn + 1);
@@ -50,6 +64,10 @@ static void share_turns(struct cut *cut, struct scan *scan)
     vector_each (side, &scan->sides) {
         if (!side->whole.count || !scan_knows_turns(scan, side))
             continue;
+        if (audited && scan_is_distrusted(scan, side, audited, &matcher->distrust)) {
+            cut->has_distrusted = true;
+            continue;
+        }
 
         struct channel_key key = scan_channel(scan, side, comms);
         uint32_t number = intern_add(&cut->channel_keys, &key, sizeof key);
@@ -61,11 +79,6 @@ static void share_turns(struct cut *cut, struct scan *scan)
     free(comms);
 }
 
-struct matcher {
-    struct cut *cut;
-    struct progress *progress;
-};
-
 static int match_rank(void *context, size_t number, struct error *error)
 {
     const struct matcher *matcher = context;
@@ -75,11 +88,13 @@ static int match_rank(void *context, size_t number, struct error *error)
     resource_list resources;
     struct scan scan;
 
+    if (!rank || !rank->readable)
+        return 0;
     if (run_open_log(cut->run, rank, &log, error) != 0)
         return -1;
     resources_load(&resources, &log);
     scan_open(&scan, cut, &log, &resources, cut->spans[rank->node]);
-    share_turns(cut, &scan);
+    share_turns(matcher, &scan);
     scan_close(&scan);
     resources_free(&resources);
     rank_log_close(&log);
@@ -89,13 +104,22 @@ static int match_rank(void *context, size_t number, struct error *error)
 
 int cut_match(struct cut *cut, unsigned threads, struct progress *progress, struct error *error)
 {
-    struct matcher matcher = {cut, progress};
+    struct matcher matcher = {.cut = cut, .progress = progress};
     struct pool pool;
 
     run_comms_open(&cut->comms, cut->run->first.ranks);
     progress_stage(progress, "matching messages", (double)cut->ranks.count);
+    if (cut->run->has_holes) {
+        lineup_open(&matcher.lineup, cut->run);
+        replay(&matcher.lineup, &(struct observer){.distrust = &matcher.distrust});
+    }
     pool_start(&pool, threads, match_rank, &matcher, cut->ranks.count);
-    return pool_finish(&pool, error);
+
+    int result = pool_finish(&pool, error);
+
+    distrust_free(&matcher.distrust);
+    lineup_close(&matcher.lineup);
+    return result;
 }
 
 void cut_forget_matches(struct cut *cut)

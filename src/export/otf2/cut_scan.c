@@ -55,14 +55,15 @@ static uint32_t find_side(struct scan *scan, enum channel_kind kind, const struc
                                : (struct side_key){kind, detail->comm, detail->peer, detail->tag});
 }
 
+/* After a lost one, a window would be taken for the other ranks' earlier one. */
 static uint32_t find_window_side(struct scan *scan, const struct detail *detail)
 {
     const struct resource_info *window =
         resources_find(scan->resources, detail->resource, RESOURCE_WINDOW);
 
-    return window ? side_with(scan, (struct side_key){CHANNEL_COLLECTIVE, window->comm, 0,
-                                                      window->earlier})
-                  : SCAN_NONE;
+    if (!window || window->is_after_loss)
+        return SCAN_NONE;
+    return side_with(scan, (struct side_key){CHANNEL_COLLECTIVE, window->comm, 0, window->earlier});
 }
 
 static const struct side_key *key_of(const struct scan *scan, const struct side *side)
@@ -105,8 +106,11 @@ static void post(struct scan *scan, const struct step *step, struct detail_place
         return;
     if (step->at >= scan->span.from) {
         pending.turn = scan->turns.count;
-        *vector_add(&scan->turns) = (struct turn){
-            place, place, side, !request && side != SCAN_NONE && is_inside(scan, step)};
+        *vector_add(&scan->turns) =
+            (struct turn){.posted = place,
+                          .completed = place,
+                          .side = side,
+                          .is_whole = !request && side != SCAN_NONE && is_inside(scan, step)};
     }
     if (!request) {
         settle(scan, &pending, side);
@@ -141,15 +145,14 @@ static void complete(struct scan *scan, const struct step *step, struct detail_p
     free(pending);
 }
 
-/* The ranks pause at the same points of a program, but the limits can fall anywhere. */
-static void note_missed(struct scan *scan, const struct detail *detail)
+static void skip_turns(struct scan *scan, const struct step *step, uint32_t side, uint64_t count)
 {
-    const uint32_t collectives = 1U << WINDOW_CREATE | 1U << WINDOW_FENCE;
-    uint32_t side = find_window_side(scan, detail);
-
-    if (side != SCAN_NONE && detail->peer & collectives &&
-        omissions_exist(&scan->cut->run->omissions))
-        scan->sides.items[side].has_gaps = true;
+    if (side == SCAN_NONE || step->at > scan->span.to)
+        return;
+    if (step->at < scan->span.from)
+        scan->sides.items[side].earlier += count;
+    else
+        *vector_add(&scan->turns) = (struct turn){.skipped = count, .side = side, .is_skip = true};
 }
 
 static void scan_detail(struct scan *scan, const struct step *step, struct detail_place place,
@@ -169,8 +172,8 @@ static void scan_detail(struct scan *scan, const struct step *step, struct detai
     case OP_WINDOW:
         if (rma_is_collective(detail))
             post(scan, step, place, find_window_side(scan, detail), detail);
-        else if (detail->action == WINDOW_MISSED)
-            note_missed(scan, detail);
+        else if (detail->action == WINDOW_SKIPPED)
+            skip_turns(scan, step, find_window_side(scan, detail), detail->peer);
         break;
     case OP_RECEIVE_POSTED:
     case OP_COLLECTIVE_POSTED:
@@ -264,10 +267,36 @@ struct channel_key scan_channel(const struct scan *scan, const struct side *side
                                      : (struct channel_key){comm, peer, own, key->tag};
 }
 
+/* Its records count the turns that they lack, whatever kept those out. */
+static bool is_of_window(const struct side_key *key)
+{
+    return key->kind == CHANNEL_COLLECTIVE && key->tag != SCAN_NONE;
+}
+
 bool scan_knows_turns(const struct scan *scan, const struct side *side)
 {
-    return !side->has_gaps && omissions_allow_counting(&scan->cut->run->omissions, scan->log,
-                                                       key_of(scan, side)->kind);
+    const struct side_key *key = key_of(scan, side);
+
+    return is_of_window(key) ||
+           (!side->has_gaps &&
+            omissions_allow_counting(&scan->cut->run->omissions, scan->log, key->kind));
+}
+
+bool scan_is_distrusted(const struct scan *scan, const struct side *side,
+                        const struct lineup_rank *rank, const struct distrust *distrust)
+{
+    const struct side_key *key = key_of(scan, side);
+    const struct membership *membership = lineup_membership(rank, key->comm);
+
+    if (!membership || is_of_window(key))
+        return false;
+    if (key->kind == CHANNEL_COLLECTIVE)
+        return distrust_has(distrust, membership->comm, RANK_NONE, RANK_NONE);
+
+    uint32_t peer = world_rank(scan->log, key->comm, key->peer);
+
+    return key->kind == CHANNEL_SEND ? distrust_has(distrust, membership->comm, rank->rank, peer)
+                                     : distrust_has(distrust, membership->comm, peer, rank->rank);
 }
 
 uint32_t scan_sides_needed(const struct scan *scan, const struct side *side)

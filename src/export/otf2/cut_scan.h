@@ -9,6 +9,7 @@
 #include "base/map.h"
 #include "export/otf2/cut.h"
 #include "log/resources.h"
+#include "run/distrust.h"
 
 #define SCAN_NONE UINT32_MAX
 
@@ -34,10 +35,23 @@ struct detail_place {
 };
 
 struct turn {
-    struct detail_place posted, completed;
+    struct detail_place posted;
+    union {
+        struct detail_place completed;
+        uint64_t skipped; /* if `is_skip`, it stands for so many that have no record */
+    };
     uint32_t side; /* SCAN_NONE if it was cancelled, or is a receive that never ended */
-    bool is_whole;
+    bool is_whole, is_skip;
 };
+
+/* Returns its number on the side's channel. Give it each of the side's turns in order. */
+static inline uint64_t side_take_turn(struct side *side, const struct turn *turn)
+{
+    uint64_t number = side->earlier + side->turns;
+
+    side->turns += turn->is_skip ? turn->skipped : 1;
+    return number;
+}
 
 struct scan {
     const struct cut *cut;
@@ -59,6 +73,8 @@ void scan_close(struct scan *scan);
 struct channel_key scan_channel(const struct scan *scan, const struct side *side,
                                 const uint32_t *comms);
 bool scan_knows_turns(const struct scan *scan, const struct side *side);
+bool scan_is_distrusted(const struct scan *scan, const struct side *side,
+                        const struct lineup_rank *rank, const struct distrust *distrust);
 uint32_t scan_sides_needed(const struct scan *scan, const struct side *side);
 
 /* Those that the ranks in a communicator's messages refer to. */

@@ -348,6 +348,10 @@ static void note_losses(struct gatherer *gatherer)
     if (gatherer->lost_records.count)
         list_add_once(&gatherer->run->notices, "%s: the trace lacks records that were damaged",
                       ranks);
+    if (gatherer->parts->cut && gatherer->parts->cut->has_distrusted)
+        list_add_once(&gatherer->run->notices,
+                      "the trace leaves out messages or collectives whose ends are out of step, as "
+                      "after pauses at different points");
     if (gatherer->lost_samples.count)
         list_add_once(&gatherer->run->notices, "%s: the trace lacks samples that were damaged",
                       nodes);

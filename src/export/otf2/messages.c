@@ -68,10 +68,9 @@ static void add_bytes(OTF2_AttributeList *attributes, uint64_t sent, uint64_t re
 
 static void add_file_bytes(OTF2_AttributeList *attributes, const struct detail *detail)
 {
-    uint64_t most = detail->request ? UINT64_MAX : detail->result;
-
     if (detail->action == FILE_READ || detail->action == FILE_WRITE)
-        add_bytes(attributes, min_of(detail->sent, most), min_of(detail->received, most));
+        add_bytes(attributes, detail_counted(detail, detail->sent),
+                  detail_counted(detail, detail->received));
 }
 
 static void write_at_return(OTF2_EvtWriter *writer, uint64_t time, const struct detail *detail,

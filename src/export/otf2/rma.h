@@ -9,7 +9,7 @@ enum { RMA_ALONE = 1 };
 
 static inline bool rma_is_collective(const struct detail *detail)
 {
-    return detail->action >= WINDOW_CREATE && detail->action <= WINDOW_FENCE;
+    return window_action_is_collective(detail->action);
 }
 
 static inline bool rma_is_transfer(const struct detail *detail)
