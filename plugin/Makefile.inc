@@ -61,8 +61,9 @@ spank_ranktrace_la_SOURCES = \
     plugin/slurm/describe.c plugin/slurm/describe.h \
     plugin/slurm/environment.c plugin/slurm/environment.h \
     plugin/slurm/link.c plugin/slurm/link.h \
-    plugin/slurm/spank.c
-spank_ranktrace_la_LIBADD = libspool.la libbase.la
+    plugin/slurm/spank.c \
+    src/jobs/facts.c
+spank_ranktrace_la_LIBADD = libbase.la
 spank_ranktrace_la_LDFLAGS = $(LOADED_LDFLAGS)
 endif
 

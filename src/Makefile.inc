@@ -1,6 +1,6 @@
 # The convenience libraries. Their folders come in the order of doc/architecture.md.
 
-noinst_LTLIBRARIES = libbase.la libinside.la libafter.la libspool.la
+noinst_LTLIBRARIES = libbase.la libinside.la libafter.la
 
 # Needs libc only.
 libbase_la_SOURCES = \
@@ -23,11 +23,6 @@ libbase_la_SOURCES = \
     src/base/text.c src/base/text.h \
     src/base/thread_sum.c src/base/thread_sum.h \
     src/base/vector.c src/base/vector.h
-
-# The part of the job spool that a batch system's plugin uses. Needs libbase only.
-libspool_la_SOURCES = \
-    src/jobs/facts.c src/jobs/facts.h \
-    src/jobs/spool.c src/jobs/spool.h
 
 # What runs inside the job.
 libinside_la_LIBADD = libbase.la $(ZLIB_LIBS) $(JANSSON_LIBS) -lm
@@ -160,7 +155,7 @@ libinside_la_SOURCES += \
     src/record/wishes.c src/record/wishes.h
 
 # What runs in processes of our own.
-libafter_la_LIBADD = libinside.la libspool.la $(OTF2_LIBS) $(HWLOC_LIBS) $(LIBDW_LIBS) \
+libafter_la_LIBADD = libinside.la $(OTF2_LIBS) $(HWLOC_LIBS) $(LIBDW_LIBS) \
     $(JANSSON_LIBS) $(DEMANGLE_LIBS)
 libafter_la_SOURCES = \
     src/machine/discover.c src/machine/discover.h
@@ -312,9 +307,12 @@ libafter_la_SOURCES += \
     src/export/otf2/transfers.c src/export/otf2/transfers.h
 
 libafter_la_SOURCES += \
+    src/jobs/facts.c src/jobs/facts.h \
+    src/jobs/facts_json.c src/jobs/facts_json.h \
     src/jobs/record.c src/jobs/record.h \
     src/jobs/record_nodes.c \
-    src/jobs/record_parts.h
+    src/jobs/record_parts.h \
+    src/jobs/spool.c src/jobs/spool.h
 
 libafter_la_SOURCES += \
     src/site/collect.c src/site/collect.h \

@@ -16,6 +16,18 @@ json_t *text_or_null(const char *text)
     return value;
 }
 
+json_t *cut_text_or_null(const char *text, size_t characters)
+{
+    if (!text)
+        return json_null();
+
+    char *valid = text_to_utf8(text);
+    json_t *value = json_stringn(valid, (size_t)(text_skip(valid, characters) - valid));
+
+    free(valid);
+    return value;
+}
+
 json_t *text_array(const string_list *list)
 {
     json_t *array = json_array();

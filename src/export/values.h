@@ -8,6 +8,7 @@
 
 /* Bytes that are not UTF-8 become U+FFFD. */
 json_t *text_or_null(const char *text);
+json_t *cut_text_or_null(const char *text, size_t characters);
 json_t *text_array(const string_list *list);
 json_t *real_or_null(double value);
 

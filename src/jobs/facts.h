@@ -1,4 +1,5 @@
-/* What the batch system knows about a job step. Needs libc only, so that a plugin can use it. */
+/* What the batch system knows about a job step. Slurm's plugin links facts.c too, so that
+ * may use no library. */
 #pragma once
 
 #include <stdint.h>
@@ -57,10 +58,3 @@ struct step_facts {
                          .started = -1,                                                            \
                          .ended = -1,                                                              \
                          .exit_code = -1})
-
-enum { FACTS_VERSION = 1, FACTS_MAX_CHARACTERS = 256 /* longer texts are cut */ };
-
-/* One line of the spool's steps/ files, without a line end, from malloc. `owner` is the job's uid.
- * `detail`, which may be NULL, adds to the reason: which rule excluded the step, or what failed. */
-char *facts_to_line(const struct step_facts *facts, uint32_t owner, enum skip_reason reason,
-                    const char *detail);

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <time.h>
 
+#include "jobs/facts_json.h"
 #include "jobs/record.h"
 
 enum { MAX_DEPTH = 8, MAX_CLOCK_ERROR_SECONDS = 2 * 86400 };

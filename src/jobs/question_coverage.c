@@ -46,7 +46,7 @@ int question_coverage(const struct question *question, struct reply *reply, stru
     question_limit(question, reply, refused);
     if (!table_rows(outcomes))
         list_add_once(&reply->notes, "The batch system has told of no step that matches. It is "
-                                     "the Slurm plugin that does so.");
+                                     "site mode that does so.");
     note_count(question, reply, "SELECT count(*) FROM steps s WHERE {seen} AND NOT verified",
                "Records of steps that the batch system has not told of");
     note_count(

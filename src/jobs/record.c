@@ -6,26 +6,15 @@
 
 #include "base/file.h"
 #include "base/memory.h"
+#include "jobs/facts_json.h"
 #include "jobs/record_parts.h"
 #include "jobs/spool.h"
 
 enum { MAX_NOTICES = 5 };
 
-static json_t *cut_text(const char *text, size_t characters)
-{
-    if (!text)
-        return json_null();
-
-    char *valid = text_to_utf8(text);
-    json_t *value = json_stringn(valid, (size_t)(text_skip(valid, characters) - valid));
-
-    free(valid);
-    return value;
-}
-
 json_t *record_short_text(const char *text)
 {
-    return cut_text(text, FACTS_MAX_CHARACTERS);
+    return cut_text_or_null(text, FACTS_MAX_CHARACTERS);
 }
 
 static bool is_interpreter(const char *name)
@@ -84,12 +73,12 @@ static void put_application(json_t *record, const struct summary *summary)
     char *notices = list_join_some(&run->notices, MAX_NOTICES);
 
     json_put(record, "application", record_short_text(application));
-    json_put(record, "command", cut_text(command, RECORD_MAX_LONG_TEXT));
+    json_put(record, "command", cut_text_or_null(command, RECORD_MAX_LONG_TEXT));
     json_put(record, "build", describe_build(summary));
     json_put(record, "mode", json_string(run_mode_names[run->first.mode]));
     json_put(record, "complete", json_boolean(run->complete));
     json_put(record, "notices",
-             cut_text(run->notices.count ? notices : NULL, RECORD_MAX_LONG_TEXT));
+             cut_text_or_null(run->notices.count ? notices : NULL, RECORD_MAX_LONG_TEXT));
     json_put(record, "ranks", json_integer(run->first.ranks));
     json_put(record, "ranks_recorded", json_integer((json_int_t)summary->ranks.count));
     free(notices);
@@ -120,15 +109,9 @@ static json_t *describe_step(const struct summary *summary, struct step_facts fa
     facts.job = facts.job ? facts.job : run->first.job;
     facts.nodes = facts.nodes >= 0 ? facts.nodes : (int64_t)run->nodes.count;
 
-    char *line = facts_to_line(&facts, 0, SKIP_NONE, NULL);
-    json_t *record = json_loads(line, 0, NULL);
+    json_t *record = facts_to_json(&facts, RECORD_VERSION);
 
-    if (!record)
-        mem_exhausted();
-    json_object_del(record, "uid");
-    json_put(record, "version", json_integer(RECORD_VERSION));
     json_put(record, "run", json_string(key));
-    free(line);
     free(key);
     return record;
 }

@@ -11,6 +11,7 @@
 
 #include "base/file.h"
 #include "base/memory.h"
+#include "jobs/facts_json.h"
 
 enum { DAY_SECONDS = 86400, MAX_DAYS_BACK = 62, MAX_STEM = 64 };
 enum { FOLDER_FLAGS = O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC };
