@@ -26,7 +26,7 @@ static const char help[] =
     "      --spool DIR       default: $RANKTRACE_SPOOL, else the site file's\n"
     "      --format FORMAT   text (default), json or csv; for report text, json or html\n"
     "  -o, --output FILE     write to FILE, which others cannot read\n"
-    "      --limit N         rows; 0 is all (default: 20 in text, else all)\n"
+    "      --limit N         rows; 0 is all (default: text 20, HTML 200, else all)\n"
     "      --since TIME, --until TIME\n"
     "                        by the step's end: 2026-03-14, 2026-03-14T08:30, or 7d ago\n"
     "      --partition, --account, --user, --cluster, --state, --application LIST\n"

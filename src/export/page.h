@@ -61,8 +61,8 @@ void page_write_columns(struct page *page, const char *title, const row_list *ro
 bool page_has_metric_for(const struct page *page, size_t entry);
 void page_write_legend(struct page *page);
 
-/* In text_analysis.c and text_nodes.c. A part of the overview is short, and left out where it has
- * nothing to say; one that was asked for with --by is `in_full`. */
+/* In text_analysis.c, text_traffic.c and text_nodes.c. A part of the overview is short, and left
+ * out where it has nothing to say; one that was asked for with --by is `in_full`. */
 void page_write_findings(struct page *page, bool in_full);
 void page_write_efficiency(struct page *page, bool in_full);
 void page_write_waits(struct page *page, bool in_full);

@@ -1,5 +1,5 @@
-/* A finished step as one small JSON file, whatever its number of ranks. doc/jobs.md has the keys.
- */
+/* A finished step as one small JSON file, whatever its number of ranks. doc/jobs-schema.md has the
+ * keys. */
 #pragma once
 
 #include "analysis/answers.h"

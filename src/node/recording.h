@@ -22,7 +22,7 @@ struct recording {
 
 /* Starts the sampler, and takes a first sample. Samples wait in memory until there is a file.
  *
- * An interval of 10 ms or more is stretched where sampling would take 1% of a core.
+ * An interval of 10 ms or more is stretched where sampling would take over 0.8% of a core.
  *
  * Once the log has half of `max_size`, ever fewer samples are kept. Totals stay exact, because the
  * sources are read as often as before. */
