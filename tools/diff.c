@@ -25,14 +25,6 @@ struct request {
     bool json;
 };
 
-static bool parse_percent(const char *text, double *fraction)
-{
-    const char *end = number_scan(text, fraction);
-
-    *fraction /= 100;
-    return end && (!*end || strcmp(end, "%") == 0);
-}
-
 /* A run that died early must not pass for a fast one. */
 static int check_growth(const struct comparison *comparison, double most)
 {
@@ -102,15 +94,16 @@ static int read_options(int argc, char **argv, struct request *request)
         {0},
     };
     struct error error;
+    double percent;
 
     for (int option; (option = next_option(argc, argv, ":h", options)) >= 0;) {
         switch (option) {
         case 'a':
         case 'n':
-            if (!parse_percent(optarg,
-                               option == 'a' ? &request->most_growth : &request->comparison.noise))
+            if (!number_parse_percent(optarg, &percent))
                 return usage_error(argv[0], "--%s: '%s' is not a percentage, such as 5 or 2.5",
                                    option == 'a' ? "fail-above" : "noise", optarg);
+            *(option == 'a' ? &request->most_growth : &request->comparison.noise) = percent / 100;
             break;
         case 'f':
             if (format_option(optarg, &request->json, &error) != 0)

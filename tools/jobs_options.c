@@ -99,9 +99,7 @@ static int set_grouping(struct question *question, struct error *error)
 
 static int set_threshold(struct question *question, struct error *error)
 {
-    const char *end = number_scan(optarg, &question->threshold);
-
-    if (!end || (*end && strcmp(end, "%") != 0))
+    if (!number_parse_percent(optarg, &question->threshold))
         return error_set(error, "'%s' is not a percentage", optarg);
     question->threshold /= 100;
     return 0;

@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "base/number.h"
 #include "base/site.h"
+#include "base/spans.h"
 #include "slurm/environment.h"
 
 /* slurm.conf, as the program that loads us has read it. */
@@ -72,22 +73,6 @@ bool describe_identity(spank_t spank, struct slurm_step *step)
     return step->number != SLURM_EXTERN_CONT;
 }
 
-/* Counts a list such as "0-3,8". */
-static uint32_t count_cores(const char *list)
-{
-    uint32_t count = 0;
-
-    while (list && text_is_digit(*list)) {
-        char *end;
-        unsigned long first = strtoul(list, &end, 10);
-        unsigned long last = *end == '-' ? strtoul(end + 1, &end, 10) : first;
-
-        count += (uint32_t)(last - first + 1);
-        list = end + (*end == ',');
-    }
-    return count;
-}
-
 /* mpirun starts its daemons as a step, whose ranks belong with those beside mpirun itself. Of the
  * inherited folder, JOB.STEP.RESTART, we take only STEP: the user can choose among this job's. */
 static void add_parent(spank_t spank, const struct slurm_step *step, string_list *words)
@@ -113,7 +98,7 @@ static void add_share_of_node(spank_t spank, string_list *words)
     spank_get_item(spank, S_STEP_ALLOC_CORES, &of_step);
     spank_get_item(spank, S_JOB_NCPUS, &cpus);
 
-    uint32_t cores = count_cores(of_job), step_cores = count_cores(of_step);
+    uint32_t cores = number_spans_count(of_job), step_cores = number_spans_count(of_step);
 
     add_number(words, "cores", cores);
     add_number(words, "threads",

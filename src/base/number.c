@@ -60,6 +60,16 @@ bool number_parse_unsigned(const char *text, uint64_t *value)
     return !*end && !errno;
 }
 
+bool number_parse_percent(const char *text, double *percent)
+{
+    const char *end = number_scan(text, percent);
+
+    if (!end)
+        return false;
+    text_accept(&end, '%');
+    return !*end;
+}
+
 const char *number_format(double value, char text[NUMBER_TEXT_SIZE])
 {
     if (fabs(value) < 1e15 && value == (double)(long long)value) {

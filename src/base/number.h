@@ -11,6 +11,7 @@ const char *number_scan(const char *text, double *value);
 /* These want the whole text to be the number. */
 bool number_parse(const char *text, double *value);
 bool number_parse_unsigned(const char *text, uint64_t *value); /* decimal or 0x */
+bool number_parse_percent(const char *text, double *percent);  /* "2.5", "2.5%" or "2.5 %" */
 
 /* The shortest text that reads back as `value`. */
 enum { NUMBER_TEXT_SIZE = 32 };

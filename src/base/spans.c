@@ -7,6 +7,27 @@
 #include "base/number.h"
 #include "base/text.h"
 
+bool number_span_next(const char **at, struct number_span *span)
+{
+    char *end;
+
+    if (!*at || !text_is_digit(**at))
+        return false;
+    span->first = strtoul(*at, &end, 10);
+    span->last = *end == '-' ? strtoul(end + 1, &end, 10) : span->first;
+    *at = end + (*end == ',');
+    return true;
+}
+
+unsigned number_spans_count(const char *list)
+{
+    unsigned count = 0;
+
+    for (struct number_span span; number_span_next(&list, &span);)
+        count += (unsigned)(span.last - span.first + 1);
+    return count;
+}
+
 static const char *scan_rank(const char *text, uint32_t *rank)
 {
     char *end;

@@ -1,10 +1,23 @@
-/* Some of a job's ranks, and a stretch of its time, as users write them. */
+/* Lists of numbers as the kernel writes them; some of a job's ranks, and a stretch of its time, as
+ * users do. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "base/error.h"
 #include "base/vector.h"
+
+struct number_span {
+    unsigned long first, last;
+};
+
+/* Reads the next item of a list such as "0-3,8", and moves *at past it and its comma. False at
+ * anything else, or if *at is NULL. */
+bool number_span_next(const char **at, struct number_span *span);
+
+/* How many numbers such a list has. */
+unsigned number_spans_count(const char *list);
 
 #define RANK_SPAN_OPEN UINT32_MAX
 

@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/number.h"
+#include "base/spans.h"
 #include "machine/clock.h"
 
 #define CPUS "/sys/devices/system/cpu"
@@ -15,13 +16,8 @@
 static unsigned list_length(const char *path)
 {
     char *text = file_read_value("%s", path);
-    unsigned length = 0;
+    unsigned length = number_spans_count(text);
 
-    for (char *at = text; at && text_is_digit(*at); at += *at == ',') {
-        unsigned long first = strtoul(at, &at, 10);
-
-        length += 1 + (unsigned)(*at == '-' ? strtoul(at + 1, &at, 10) - first : 0);
-    }
     free(text);
     return length;
 }

@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/number.h"
+#include "base/spans.h"
 #include "counter/diagnose.h"
 #include "node/sampler.h"
 
@@ -121,16 +122,12 @@ typedef VECTOR(uint32_t) cpu_list;
 /* Such as "0,28" or "0-3". */
 static void read_cpumask(const struct pmu *pmu, cpu_list *cpus)
 {
-    char *text = file_read_value("%s/cpumask", pmu->folder), *at = text;
+    char *text = file_read_value("%s/cpumask", pmu->folder);
+    const char *at = text;
 
-    while (at && text_is_digit(*at)) {
-        unsigned long low = strtoul(at, &at, 10);
-        unsigned long high = *at == '-' ? strtoul(at + 1, &at, 10) : low;
-
-        for (; low <= high && low < MAX_CPUS; low++)
-            vector_push(cpus, (uint32_t)low);
-        at += *at == ',';
-    }
+    for (struct number_span span; number_span_next(&at, &span);)
+        for (unsigned long cpu = span.first; cpu <= span.last && cpu < MAX_CPUS; cpu++)
+            vector_push(cpus, (uint32_t)cpu);
     free(text);
 }
 

@@ -73,10 +73,9 @@ static int set_fold(struct settings *settings, const char *value, struct error *
 static int set_budget(struct settings *settings, const char *value, struct error *error)
 {
     double percent = 0;
-    const char *end = strcmp(value, "off") == 0 ? "" : number_scan(value, &percent);
 
     if (strcmp(value, "off") != 0 &&
-        (!end || (end[0] && strcmp(end, "%") != 0) || percent < 0.01 || percent > 100))
+        (!number_parse_percent(value, &percent) || percent < 0.01 || percent > 100))
         return error_set(error, "'%s' is neither off nor a percentage from 0.01 to 100", value);
     settings->budget = percent / 100;
     return 0;

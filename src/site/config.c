@@ -53,10 +53,7 @@ static const char *const rule_names[] = {"exclusive", "always", "never", NULL};
 
 static int set_percentage(double *field, const char *value, struct error *error)
 {
-    const char *end = number_scan(value, field);
-
-    end = end ? text_skip_space(end) : NULL;
-    if (!end || (end[0] && strcmp(end, "%") != 0) || *field > 100)
+    if (!number_parse_percent(value, field) || *field > 100)
         return error_set(error, "'%s' is not a percentage from 0 to 100", value);
     return 0;
 }

@@ -10,6 +10,7 @@
 #include "base/launcher.h"
 #include "base/map.h"
 #include "base/number.h"
+#include "base/spans.h"
 #include "base/spawn.h"
 #include "machine/clock.h"
 
@@ -232,6 +233,26 @@ TEST(min_and_max_evaluate_each_argument_once)
     assert_near(max_of(rising, 3.5), 3.5, 0);
 }
 
+TEST(a_percentage_may_have_its_sign)
+{
+    double percent;
+
+    assert_true(number_parse_percent("2.5", &percent) && percent == 2.5);
+    assert_true(number_parse_percent("3%", &percent) && percent == 3);
+    assert_true(number_parse_percent("4 %", &percent) && percent == 4);
+    assert_false(number_parse_percent("%", &percent));
+    assert_false(number_parse_percent("-1", &percent));
+    assert_false(number_parse_percent("5%%", &percent));
+}
+
+TEST(a_list_of_numbers_ends_at_other_text)
+{
+    assert_int_equal(number_spans_count("0-3,8,10-11"), 7);
+    assert_int_equal(number_spans_count("5,x,6"), 1);
+    assert_int_equal(number_spans_count(""), 0);
+    assert_int_equal(number_spans_count(NULL), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -239,6 +260,8 @@ int main(void)
         cmocka_unit_test(control_characters_and_bad_bytes_become_harmless),
         cmocka_unit_test(only_a_near_name_is_suggested),
         cmocka_unit_test(numbers_are_whole_and_finite),
+        cmocka_unit_test(a_percentage_may_have_its_sign),
+        cmocka_unit_test(a_list_of_numbers_ends_at_other_text),
         cmocka_unit_test(min_and_max_evaluate_each_argument_once),
         cmocka_unit_test(a_map_agrees_with_an_array),
         cmocka_unit_test(interned_keys_are_numbered_in_order),

@@ -5,6 +5,7 @@
 
 #include "base/macros.h"
 #include "base/memory.h"
+#include "base/spans.h"
 
 void pmu_terms_add(string_list *terms, const char *name, uint64_t value)
 {
@@ -94,17 +95,12 @@ uint64_t pmu_terms_counters(const char *list)
     uint64_t counters = 0;
 
     while (list && *(list += strspn(list, ", "))) {
-        char *end;
+        struct number_span span;
 
-        if (!text_is_digit(*list))
+        if (!number_span_next(&list, &span))
             return 0;
-
-        unsigned long low = strtoul(list, &end, 10);
-        unsigned long high = *end == '-' ? strtoul(end + 1, &end, 10) : low;
-
-        for (; low <= high && low < 64; low++)
-            counters |= 1ULL << low;
-        list = end;
+        for (unsigned long counter = span.first; counter <= span.last && counter < 64; counter++)
+            counters |= 1ULL << counter;
     }
     return counters;
 }
