@@ -151,8 +151,8 @@ static char *region_name(const struct walk *walk, uint32_t region)
     const struct ledger_edge *edge = ledger->edges.items[(region - LOCAL_EDGES) / 2];
 
     if (region % 2)
-        return mem_concat(ledger->sites.items[edge->to]->function, " at ",
-                          symbols_place(symbols, ledger, edge->to)->label);
+        return call_site_name(ledger->sites.items[edge->to]->function,
+                              symbols_place(symbols, ledger, edge->to)->label);
     return edge->from == SITE_PAUSE ? mem_string("")
                                     : symbols_gap_name(symbols, ledger, edge->from, edge->to);
 }

@@ -38,7 +38,7 @@ static void find_mpi_io(struct inquiry *inquiry)
     if (!top)
         return;
 
-    char *site = call_site_text(top->function, top->site);
+    char *site = region_full_name(top->function, top->site);
     char *volume = volume_text((double)io->read.bytes, (double)io->written.bytes, "");
 
     cite_volume(inquiry_add(inquiry, FINDING_FILE_IO, seconds, top->site,
@@ -58,7 +58,7 @@ static double io_seconds(const struct inquiry *inquiry, const struct region *reg
     struct stay stay = inquiry_stay(inquiry, region, rank);
     double on_cpu = stay.seconds - stay.blocked - stay.preempted, bytes = 0;
 
-    for (size_t at = region_first_share(region, rank);
+    for (size_t at = shares_find_rank(&region->threads, rank);
          at < region->threads.count && region->threads.items[at].rank == rank; at++) {
         const struct tally *tally = &region->threads.items[at].tally;
 

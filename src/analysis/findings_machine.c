@@ -55,8 +55,7 @@ static bool comes_from_preemption(const struct inquiry *inquiry, const struct wa
     if (!all) {
         all = mem_new(struct stay);
         *all = inquiry_stay(inquiry, region, ANY_RANK);
-        if (!map_put(stays, (uintptr_t)region, 0, all))
-            mem_exhausted();
+        map_set(stays, (uintptr_t)region, 0, all);
     }
 
     double excess = (own.seconds - own.preempted) * ranks - (all->seconds - all->preempted);
@@ -92,8 +91,7 @@ static double *measure_losses(const struct inquiry *inquiry, struct map *causes)
         if (inquiry_is_claimed(inquiry, cause) || !comes_from_preemption(inquiry, cause, &stays))
             continue;
         lost[cause->rank] += cause->seconds;
-        if (!map_put(causes, (uintptr_t)cause, 0, cause))
-            mem_exhausted();
+        map_set(causes, (uintptr_t)cause, 0, cause);
     }
     map_free(&stays, free);
     return lost;
@@ -269,7 +267,7 @@ static struct pace measure_pace(struct inquiry *inquiry, const rank_list *ranks)
     vector_each (rank, ranks) {
         struct stay stay = inquiry_stay(inquiry, compute, *rank);
         double on_cpu = stay.seconds - stay.preempted - stay.blocked;
-        size_t at = region_first_share(compute, *rank);
+        size_t at = shares_find_rank(&compute->threads, *rank);
 
         pace.seconds += on_cpu / (double)ranks->count;
         pace.least_seconds = fmin(pace.least_seconds, on_cpu);

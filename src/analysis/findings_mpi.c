@@ -25,7 +25,7 @@ static void heap_add(struct heap *heap, const struct call_site *site, double sec
 /* "in MPI_Send at a.c:1", with "mostly" before it, or with `if_minor` where it has under half. */
 static char *top_text(const struct heap *heap, const char *if_minor)
 {
-    char *site = call_site_text(heap->top->function, heap->top->site);
+    char *site = region_full_name(heap->top->function, heap->top->site);
     char *text = mem_concat(heap->top_seconds >= 0.95 * heap->seconds ? "in "
                             : heap->top_seconds >= heap->seconds / 2  ? "mostly in "
                                                                       : if_minor,
@@ -61,8 +61,8 @@ static double idle_loop_seconds(const struct inquiry *inquiry)
     double seconds = 0;
 
     vector_each (site, &inquiry->sites)
-        if (polls(site) && !map_put(&polling, (uintptr_t)site->site->place, 0, site))
-            mem_exhausted();
+        if (polls(site))
+            map_set(&polling, (uintptr_t)site->site->place, 0, site);
     vector_each (item, &inquiry->summary->regions) {
         const struct region *region = *item;
 

@@ -35,7 +35,7 @@ static struct waiting_place find_place(const struct inquiry *inquiry, const stru
 /* "ranks wait 31% of the run in MPI_Allreduce at cg.c:88" */
 static char *waiting_text(const struct inquiry *inquiry, const struct waiting_place *place)
 {
-    char *site = call_site_text(place->site->function, place->site->site);
+    char *site = region_full_name(place->site->function, place->site->site);
     struct figure all = inquiry_share(inquiry, place->all_seconds);
     struct figure here = inquiry_share(inquiry, place->seconds);
     char *text = place->seconds >= 0.95 * place->all_seconds

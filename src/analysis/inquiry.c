@@ -75,8 +75,7 @@ double inquiry_open_waits(const struct inquiry *inquiry, const struct region_wai
 
 void inquiry_claim_cause(struct inquiry *inquiry, const struct wait_cause *cause)
 {
-    if (!map_put(&inquiry->claimed, (uintptr_t)cause->region, cause->rank, inquiry))
-        mem_exhausted();
+    map_set(&inquiry->claimed, (uintptr_t)cause->region, cause->rank, inquiry);
 }
 
 void inquiry_claim(struct inquiry *inquiry, const struct region *cause, uint32_t rank)
@@ -128,7 +127,7 @@ static double preempted_seconds(const struct summary *summary, const struct regi
 
 struct stay inquiry_stay(const struct inquiry *inquiry, const struct region *region, uint32_t rank)
 {
-    size_t at = rank == ANY_RANK ? 0 : region_first_share(region, rank);
+    size_t at = rank == ANY_RANK ? 0 : shares_find_rank(&region->threads, rank);
     struct stay stay = {0};
 
     for (; at < region->threads.count; at++) {
@@ -144,11 +143,6 @@ struct stay inquiry_stay(const struct inquiry *inquiry, const struct region *reg
         stay.blocked += fmax(tally->seconds - tally->cpu_seconds - preempted, 0);
     }
     return stay;
-}
-
-char *call_site_text(const struct region *function, const struct region *site)
-{
-    return mem_concat(function->name, " at ", site->name);
 }
 
 char *inquiry_rank_text(const struct inquiry *inquiry, uint32_t rank)

@@ -62,8 +62,7 @@ struct stay {
 
 struct stay inquiry_stay(const struct inquiry *inquiry, const struct region *region, uint32_t rank);
 
-/* "MPI_Send at a.c:1", and "rank 3" or "rank 3 (on node2)". The caller frees them. */
-char *call_site_text(const struct region *function, const struct region *site);
+/* "rank 3" or "rank 3 (on node2)". The caller frees it. */
 char *inquiry_rank_text(const struct inquiry *inquiry, uint32_t rank);
 
 /* The rules, in their order. */

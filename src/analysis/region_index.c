@@ -78,24 +78,9 @@ struct region *region_index_phase(const struct region_index *index, const struct
     return find(index, REGION_USER, "", ledger_phase_name(ledger, phase));
 }
 
-size_t region_first_share(const struct region *region, uint32_t rank)
-{
-    size_t low = 0, high = region->threads.count;
-
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-
-        if (region->threads.items[middle].rank < rank)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 struct thread_share *region_share_of(const struct region *region, uint32_t rank, uint32_t thread)
 {
-    for (size_t at = region_first_share(region, rank);
+    for (size_t at = shares_find_rank(&region->threads, rank);
          at < region->threads.count && region->threads.items[at].rank == rank; at++)
         if (region->threads.items[at].thread == thread)
             return &region->threads.items[at];

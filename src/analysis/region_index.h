@@ -22,8 +22,5 @@ struct region *region_index_site(const struct region_index *index, const struct 
 struct region *region_index_phase(const struct region_index *index, const struct ledger *ledger,
                                   const struct ledger_phase *phase);
 
-/* The place in `threads` of the rank's first share, or else of the next rank's. */
-size_t region_first_share(const struct region *region, uint32_t rank);
-
 /* NULL if the thread never was in the region. */
 struct thread_share *region_share_of(const struct region *region, uint32_t rank, uint32_t thread);

@@ -112,11 +112,21 @@ static void add_calls(struct builder *builder, const struct ledger_edge *edge)
     add_cell(builder, function->is_setup ? &summary->setup : &summary->mpi);
 }
 
+char *call_site_name(const char *function, const char *site)
+{
+    return function ? mem_concat(function, " at ", site) : mem_string(site);
+}
+
+char *region_full_name(const struct region *function, const struct region *region)
+{
+    return call_site_name(function ? function->name : NULL, region->name);
+}
+
 static void note_open_call(struct builder *builder, uint32_t site)
 {
     const struct ledger *ledger = &builder->thread->ledger;
-    char *text = mem_printf("%s at %s", ledger->sites.items[site]->function,
-                            symbols_place(builder->symbols, ledger, site)->label);
+    char *text = call_site_name(ledger->sites.items[site]->function,
+                                symbols_place(builder->symbols, ledger, site)->label);
     uint32_t number = intern_add_text(&builder->open_calls, text);
     uint32_t rank = builder->log->process.rank;
 
@@ -405,7 +415,7 @@ void summary_build(struct summary *summary, struct run *run, struct symbols *sym
     intern_free(&builder.open_calls);
 }
 
-static size_t first_of_rank(const share_list *shares, uint32_t rank)
+size_t shares_find_rank(const share_list *shares, uint32_t rank)
 {
     size_t low = 0;
 
@@ -431,7 +441,7 @@ uint32_t region_next_rank(const struct summary *summary, const struct region *re
                           struct tally *tally)
 {
     uint32_t rank = region->threads.items[*at].rank;
-    size_t worker = first_of_rank(&region->workers, rank);
+    size_t worker = shares_find_rank(&region->workers, rank);
 
     add_shares(summary, &region->threads, rank, at, tally);
     add_shares(summary, &region->workers, rank, &worker, tally);

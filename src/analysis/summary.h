@@ -16,6 +16,9 @@ struct thread_share {
 
 typedef VECTOR(struct thread_share) share_list;
 
+/* The place of the rank's first share, or else of the next rank's. */
+size_t shares_find_rank(const share_list *shares, uint32_t rank);
+
 /* Seconds on one rank. A rank that never was in the region counts as 0. */
 struct spread {
     double least, mean, most;
@@ -38,6 +41,10 @@ struct region {
     const struct place *place;     /* of such a site, or where a computation starts */
     const struct place *end_place; /* where a computation ends */
 };
+
+/* "MPI_Send at a.c:1"; without a function, the second name alone. The caller frees them. */
+char *call_site_name(const char *function, const char *site);
+char *region_full_name(const struct region *function, const struct region *region);
 
 struct summary {
     struct run *run;

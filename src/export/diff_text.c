@@ -241,9 +241,8 @@ static void write_region(struct diff_page *page, const struct region_change *reg
 {
     const struct pair *pair = &region->pair;
     const struct region *a = pair->in[RUN_A], *b = pair->in[RUN_B], *either = pair_region(pair);
-    char *name = pair->function                ? mem_concat(pair->function, " at ", either->name)
-                 : either->kind == REGION_USER ? mem_concat("user region ", either->name)
-                                               : mem_string(either->name);
+    char *name = either->kind == REGION_USER ? mem_concat("user region ", either->name)
+                                             : call_site_name(pair->function, either->name);
     double calls = region->calls.in[RUN_A] + region->calls.in[RUN_B];
     char *remark = !a || !b ? mem_printf("(only in %s; calls per rank: %s)", a ? "A" : "B",
                                          figure_amount(calls).text)

@@ -82,9 +82,7 @@ static struct row *row_at(struct builder *builder, const struct thread_share *sh
             row.compute_seconds = row.mpi_seconds = NAN;
         vector_push(&builder->rows, row);
         number = builder->rows.count;
-        /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-        if (!map_put(&builder->numbers, key, subkey, (void *)number))
-            mem_exhausted();
+        map_set(&builder->numbers, key, subkey, map_number(number));
     }
     return &builder->rows.items[number - 1];
 }

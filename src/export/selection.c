@@ -107,12 +107,12 @@ static bool place_matches(const struct place *place, const char *filter)
 bool selection_has(const struct selection *selection, const struct region *function,
                    const struct region *region)
 {
-    char *name = function ? mem_concat(function->name, " at ", region->name) : NULL;
+    char *name = region_full_name(function, region);
     bool has = !selection->filters.count;
 
     vector_each (filter, &selection->filters)
-        has = has || text_matches(name ? name : region->name, *filter) ||
-              place_matches(region->place, *filter) || place_matches(region->end_place, *filter);
+        has = has || text_matches(name, *filter) || place_matches(region->place, *filter) ||
+              place_matches(region->end_place, *filter);
     free(name);
     return has;
 }

@@ -115,7 +115,7 @@ static void write_cause(const struct page *page, const struct wait_cause *cause,
 static void write_wait(const struct page *page, const struct region_waits *waits, size_t causes)
 {
     double seconds = wait_times_sum(&waits->total);
-    char *name = mem_concat(waits->function->name, " at ", waits->region->name);
+    char *name = region_full_name(waits->function, waits->region);
 
     fprintf(page->out, "%9s  %-14s", figure_percent(summary_share(page->summary, seconds)).text,
             wait_pattern_name(wait_times_longest(&waits->total)));

@@ -22,10 +22,10 @@ static char *place_label(const struct run *run, const struct row *row)
 static char *make_label(const struct page *page, const struct row *row)
 {
     char *place = row->node >= 0 ? place_label(page->summary->run, row) : mem_string("");
-    char *label = mem_concat(place, *place && row->region ? ": " : "",
-                             row->function ? row->function->name : "", row->function ? " at " : "",
-                             row->region ? row->region->name : "");
+    char *name = row->region ? region_full_name(row->function, row->region) : mem_string("");
+    char *label = mem_concat(place, *place && row->region ? ": " : "", name);
 
+    free(name);
     free(place);
     return label;
 }

@@ -79,8 +79,7 @@ const char *store_user_name(struct store *store, uid_t owner)
         const struct passwd *entry = getpwuid(owner);
 
         name = entry ? mem_string(entry->pw_name) : mem_printf("%u", (unsigned)owner);
-        if (!map_put(&store->user_names, owner, 0, name))
-            mem_exhausted();
+        map_set(&store->user_names, owner, 0, name);
     }
     return name;
 }

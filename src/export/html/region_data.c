@@ -162,8 +162,7 @@ static json_t *describe_row(struct describer *describer, const struct row *row)
     const struct spread *spread = &region->spread;
     size_t columns = describer->columns.count;
     float *values = mem_array(2 * columns, sizeof *values);
-    char *name = row->function ? mem_concat(row->function->name, " at ", region->name)
-                               : mem_string(region->name);
+    char *name = region_full_name(row->function, region);
     json_t *places = json_array();
     json_t *object = json_pack(
         "{sosssbsIsosososisoso}", "name", html_name(name), "kind",
