@@ -69,15 +69,10 @@ static void select_everything(struct wishes *wishes)
 static void put_entry(json_t *object, const struct sheet_entry *entry,
                       const struct definition *definition)
 {
-    static const char *const keys[DESCRIPTION_FIELDS] = {"unit",  "about", "scope",
-                                                         "label", "group", "parent"};
+    json_t *common = json_of_entry(entry);
 
-    json_put(object, "name", text_or_null(entry->name));
-    json_put(object, "available", json_boolean(!entry->reason));
-    json_put(object, "reason", text_or_null(entry->reason));
-    for (int i = 0; i < DESCRIPTION_FIELDS; i++)
-        json_put(object, keys[i], text_or_null(*description_field(&entry->is, i)));
-    json_put(object, "scope", text_or_null(entry->is.scope ? entry->is.scope : "thread"));
+    json_object_update(object, common);
+    json_decref(common);
     json_put(object, "file", text_or_null(definition ? definition->file : NULL));
     json_put(object, "line", definition ? json_integer(definition->line) : json_null());
 }
@@ -119,11 +114,8 @@ static json_t *describe_entries(const struct query *query, enum sheet_kind kind)
         put_entry(object, entry,
                   catalog_find(&wishes->catalog, is_event ? DEFINITION_EVENT : DEFINITION_METRIC,
                                entry->name));
-        if (!is_event) {
-            json_put(object, "formula", text_or_null(entry->formula));
-            json_put(object, "partial", json_boolean(entry->partial));
+        if (!is_event)
             json_put(object, "events", events_behind(wishes, i));
-        }
         json_array_append_new(array, object);
     }
     return array;

@@ -130,19 +130,9 @@ static json_t *describe_sheet(const struct writer *writer, enum sheet_kind kind)
         if (entry->kind != kind)
             continue;
 
-        json_t *object =
-            json_pack("{sososbsoso}", "name", text_or_null(entry->name), "unit",
-                      text_or_null(entry->is.unit), "available", !entry->reason, "reason",
-                      text_or_null(entry->reason), "about", text_or_null(entry->is.about));
+        json_t *object = json_of_entry(entry);
 
-        json_put(object, "scope", text_or_null(entry_scope_name(entry)));
-        json_put(object, "label", text_or_null(entry->is.label));
-        json_put(object, "group", text_or_null(entry->is.group));
-        json_put(object, "parent", text_or_null(entry->is.parent));
-        if (kind == SHEET_METRIC) {
-            json_put(object, "formula", text_or_null(entry->formula));
-            json_put(object, "partial", json_boolean(entry->partial));
-        } else {
+        if (kind == SHEET_EVENT) {
             json_put(object, "user_level_only",
                      json_boolean(writer->summary->run->user_level_only[i]));
             put_quantity(object, node_quantity_of(writer->summary->run, i));

@@ -7,11 +7,6 @@ static json_t *count_or_null(double value)
     return fabs(value) < 9e18 ? json_integer((json_int_t)round(value)) : real_or_null(value);
 }
 
-const char *entry_scope_name(const struct sheet_entry *entry)
-{
-    return entry->is.scope ? entry->is.scope : "thread";
-}
-
 /* What was asked for and not counted is there too, as unknown. */
 static bool is_of_nodes(const struct run *run, size_t number)
 {
@@ -39,7 +34,7 @@ void json_put_values(json_t *object, const struct run *run, const struct readout
             json_put(metrics, key, real_or_null(value));
         if (all_qualities || estimated || entry->partial)
             json_put(quality, key,
-                     json_pack("{sososbsb}", "scope", text_or_null(entry_scope_name(entry)),
+                     json_pack("{sososbsb}", "scope", text_or_null(sheet_entry_scope(entry)),
                                "coverage", real_or_null(readout_coverage(readout, i)), "estimated",
                                estimated, "partial", entry->partial));
     }

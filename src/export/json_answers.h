@@ -14,6 +14,3 @@ json_t *json_of_node_outliers(const struct answers *answers);
  * `all_qualities`, only estimates and partial sums have one. */
 void json_put_values(json_t *object, const struct run *run, const struct readout *readout,
                      bool of_nodes, bool all_qualities);
-
-/* "thread", "socket" or "node". */
-const char *entry_scope_name(const struct sheet_entry *entry);

@@ -42,6 +42,26 @@ json_t *real_or_null(double value)
     return isfinite(value) ? json_real(value) : json_null();
 }
 
+json_t *json_of_entry(const struct sheet_entry *entry)
+{
+    json_t *object = json_object();
+
+    json_put(object, "name", text_or_null(entry->name));
+    json_put(object, "available", json_boolean(!entry->reason));
+    json_put(object, "reason", text_or_null(entry->reason));
+    json_put(object, "unit", text_or_null(entry->is.unit));
+    json_put(object, "about", text_or_null(entry->is.about));
+    json_put(object, "scope", text_or_null(sheet_entry_scope(entry)));
+    json_put(object, "label", text_or_null(entry->is.label));
+    json_put(object, "group", text_or_null(entry->is.group));
+    json_put(object, "parent", text_or_null(entry->is.parent));
+    if (entry->kind == SHEET_METRIC) {
+        json_put(object, "formula", text_or_null(entry->formula));
+        json_put(object, "partial", json_boolean(entry->partial));
+    }
+    return object;
+}
+
 void json_put(json_t *object, const char *key, json_t *value)
 {
     char *valid = text_to_utf8(key);

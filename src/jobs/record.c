@@ -171,8 +171,7 @@ void record_add_metric(json_t *metrics, const struct sheet_entry *entry, double 
                           json_pack("{sosssosososbsb}", "name", record_short_text(entry->name),
                                     "kind", entry->kind == SHEET_EVENT ? "count" : "metric",
                                     "value", real_or_null(value), "scope",
-                                    record_short_text(entry->is.scope ? entry->is.scope : "thread"),
-                                    "coverage",
+                                    record_short_text(sheet_entry_scope(entry)), "coverage",
                                     real_or_null(coverage < 0   ? 0
                                                  : coverage > 1 ? 1
                                                                 : coverage),

@@ -44,6 +44,11 @@ struct sheet_entry {
     bool partial;     /* a sum that lacks parts, or is computed from one */
 };
 
+static inline const char *sheet_entry_scope(const struct sheet_entry *entry)
+{
+    return entry->is.scope ? entry->is.scope : "thread";
+}
+
 /* The reason of an event that could be counted, but that nothing needs. */
 #define SHEET_NOT_NEEDED "no metric that can be computed needs it"
 
