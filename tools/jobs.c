@@ -96,20 +96,16 @@ static int maintain(const struct jobs_request *request, bool is_ingest)
 static int print_to_file(const struct jobs_request *request, const struct reply *reply)
 {
     struct error error;
-    size_t size;
-    char *text;
-    FILE *out = open_memstream(&text, &size);
+    struct mem_stream out;
 
-    if (!out)
-        mem_exhausted();
-    request->printer(out, reply, WIDTH_OF_A_PIPE);
-    if (fclose(out) != 0)
-        mem_exhausted();
+    mem_stream_open(&out);
+    request->printer(out.file, reply, WIDTH_OF_A_PIPE);
+    mem_stream_close(&out);
     umask(077); /* it tells of everybody's jobs */
 
-    int status = report_save(request->output, text, size, &error) == 0 ? 0 : fail(&error);
+    int status = report_save(request->output, out.text, out.size, &error) == 0 ? 0 : fail(&error);
 
-    free(text);
+    free(out.text);
     return status;
 }
 

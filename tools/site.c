@@ -101,7 +101,7 @@ static int detach(void)
     if (child != 0)
         _exit(child < 0);
     setsid();
-    close_descriptors_but(-1);
+    file_close_all_but(-1);
     clearenv();
     umask(022);
     sigemptyset(&none);

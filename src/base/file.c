@@ -265,3 +265,17 @@ char *path_absolute(const char *path)
     free(here);
     return absolute;
 }
+
+void file_close_all_but(int kept)
+{
+    string_list names = {0};
+
+    folder_list("/proc/self/fd", &names);
+    vector_each (name, &names) {
+        int descriptor = (int)strtol(*name, NULL, 10);
+
+        if (descriptor > STDERR_FILENO && descriptor != kept)
+            close(descriptor);
+    }
+    list_free(&names);
+}

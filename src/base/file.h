@@ -25,6 +25,9 @@ int file_write(int descriptor, const void *data, size_t size);
 /* For streams that belong to the application: raises no SIGPIPE or SIGXFSZ, and ignores errors. */
 void file_write_quietly(int descriptor, const void *data, size_t size);
 
+/* Closes every descriptor from 3 up but `kept`, which may be -1. */
+void file_close_all_but(int kept);
+
 /* Whether a file may grow to `size` without the kernel raising SIGXFSZ. */
 bool file_size_allowed(uint64_t size);
 

@@ -133,3 +133,16 @@ char *mem_printf(const char *format, ...)
     va_end(arguments);
     return text;
 }
+
+void mem_stream_open(struct mem_stream *stream)
+{
+    stream->file = open_memstream(&stream->text, &stream->size);
+    if (!stream->file)
+        mem_exhausted();
+}
+
+void mem_stream_close(struct mem_stream *stream)
+{
+    if (fclose(stream->file) != 0)
+        mem_exhausted();
+}

@@ -7,6 +7,7 @@
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdio.h>
 
 /* Returns what `work` does, or false if it ran out of memory; what it had half built is leaked. */
 bool mem_guard(bool (*work)(void *context), void *context);
@@ -35,3 +36,14 @@ char *mem_vprintf(const char *format, va_list arguments)
 /* Strings one after the other; several times faster than mem_printf. */
 char *mem_join(const char *const *parts) __attribute__((returns_nonnull));
 #define mem_concat(...) mem_join((const char *const[]){__VA_ARGS__, NULL})
+
+/* Collects what is written to `file`. It must not move while it is open; once it is closed, `text`
+ * is the caller's to free. */
+struct mem_stream {
+    FILE *file;
+    char *text;
+    size_t size;
+};
+
+void mem_stream_open(struct mem_stream *stream);
+void mem_stream_close(struct mem_stream *stream);

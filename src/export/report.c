@@ -39,18 +39,14 @@ int report_save(const char *path, const char *text, size_t size, struct error *e
 int report_to_file(const char *path, report_writer *writer, struct summary *summary,
                    const struct report_options *options, struct error *error)
 {
-    size_t size;
-    char *text;
-    FILE *out = open_memstream(&text, &size);
+    struct mem_stream out;
 
-    if (!out)
-        mem_exhausted();
-    report_write(out, writer, summary, options);
-    if (fclose(out) != 0)
-        mem_exhausted();
+    mem_stream_open(&out);
+    report_write(out.file, writer, summary, options);
+    mem_stream_close(&out);
 
-    int result = report_save(path, text, size, error);
+    int result = report_save(path, out.text, out.size, error);
 
-    free(text);
+    free(out.text);
     return result;
 }

@@ -84,21 +84,17 @@ static void squeeze(column_list *columns, size_t width)
 
 static void print_cell(FILE *out, const struct column *column, const char *text, bool is_last)
 {
-    char *fitted;
-    size_t size;
-    FILE *memory = open_memstream(&fitted, &size);
+    struct mem_stream fitted;
 
-    if (!memory)
-        mem_exhausted();
-    terminal_fit(memory, text, column->width);
-    if (fclose(memory) != 0)
-        mem_exhausted();
+    mem_stream_open(&fitted);
+    terminal_fit(fitted.file, text, column->width);
+    mem_stream_close(&fitted);
 
-    int padding = (int)(column->width - min_of(text_length(fitted), column->width));
+    int padding = (int)(column->width - min_of(text_length(fitted.text), column->width));
 
-    fprintf(out, "%*s%s%*s%s", column->is_text ? 0 : padding, "", fitted,
+    fprintf(out, "%*s%s%*s%s", column->is_text ? 0 : padding, "", fitted.text,
             column->is_text && !is_last ? padding : 0, "", is_last ? "\n" : "  ");
-    free(fitted);
+    free(fitted.text);
 }
 
 /* A column in which nothing is known is left out. */

@@ -52,24 +52,13 @@ static sigset_t job_signals(void)
     return set;
 }
 
-/* A launcher waits for as long as anyone holds a rank's pipes. */
-static void close_inherited(void)
-{
-    string_list open_ones = {0};
-
-    folder_list("/proc/self/fd", &open_ones);
-    vector_each (number, &open_ones)
-        if (strtol(*number, NULL, 10) > STDERR_FILENO)
-            close((int)strtol(*number, NULL, 10));
-    list_free(&open_ones);
-}
-
 int service_detach(void)
 {
     const sigset_t signals = job_signals();
     cpu_set_t all[MAX_CPUS / CPU_SETSIZE];
 
-    close_inherited();
+    /* A launcher waits for as long as anyone holds a rank's pipes. */
+    file_close_all_but(-1);
 
     int listener = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
 

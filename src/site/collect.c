@@ -150,20 +150,6 @@ static void collect(struct collector *collector)
     list_free(&names);
 }
 
-void close_descriptors_but(int kept)
-{
-    string_list names = {0};
-
-    folder_list("/proc/self/fd", &names);
-    vector_each (name, &names) {
-        int descriptor = (int)strtol(*name, NULL, 10);
-
-        if (descriptor > 2 && descriptor != kept)
-            close(descriptor);
-    }
-    list_free(&names);
-}
-
 static int become_user(const struct site_step *step)
 {
     uid_t uid = (uid_t)step->uid;
@@ -180,7 +166,7 @@ static _Noreturn void run_child(struct collector *collector, int output)
 
     for (int standard = 0; standard <= 2; standard++)
         dup2(nothing, standard);
-    close_descriptors_but(output);
+    file_close_all_but(output);
     if (become_user(collector->step) == 0) {
         (void)!nice(10);
         collect(collector);

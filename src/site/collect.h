@@ -16,6 +16,3 @@ void collect_as_user(const char *folder, const struct site_step *step,
 
 /* Only empties it. */
 void discard_as_user(const char *folder, const struct site_step *step);
-
-/* Closes every descriptor from 3 up but `kept`. */
-void close_descriptors_but(int kept);

@@ -14,14 +14,10 @@
 
 #include "base/memory.h"
 #include "base/site.h"
+#include "machine/clock.h"
 
 /* The pause also limits how often a user can make root sample. */
-enum { PAUSE_MS = 100, STOP_PATIENCE_MS = 10000 };
-
-static void pause_ms(long milliseconds)
-{
-    nanosleep(&(struct timespec){.tv_nsec = milliseconds * 1000000}, NULL);
-}
+enum { SHORT_PAUSE_NS = 5000000, PAUSE_NS = 100000000, STOP_PATIENCE_MS = 10000 };
 
 /* The log's folder is not among them, because anyone can read a command line. */
 static void list_arguments(const struct watch *watch, string_list *words)
@@ -112,7 +108,7 @@ static void stop(struct watch *watch)
         kill(watch->sampler, SIGTERM);
         for (; waited_ms < STOP_PATIENCE_MS && !waitpid(watch->sampler, &status, WNOHANG);
              waited_ms += 5)
-            pause_ms(5);
+            clock_sleep_ns(SHORT_PAUSE_NS);
         if (waited_ms >= STOP_PATIENCE_MS)
             kill(watch->sampler, SIGKILL);
         if (status != 0)
@@ -154,7 +150,7 @@ void watch_serve(struct watch *watch)
             start(watch);
         if (watch->sampler > 0)
             kill(watch->sampler, SIGUSR1);
-        pause_ms(PAUSE_MS);
+        clock_sleep_ns(PAUSE_NS);
     }
     if (has_ended(watch->sampler)) /* so that no later run waits for it */
         stop(watch);
