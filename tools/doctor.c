@@ -37,12 +37,9 @@ static void print_pmus(const struct host *host)
     string_list names = {0};
 
     vector_each (pmu, &host->source.pmus.pmus) {
-        const char *box = strrchr(pmu->name, '_');
+        size_t family = pmu_family_length(pmu);
 
-        if (box && text_is_digit(box[1]))
-            list_add_once(&names, "%.*s_*", (int)(box - pmu->name), pmu->name);
-        else
-            list_add_once(&names, "%s", pmu->name);
+        list_add_once(&names, "%.*s%s", (int)family, pmu->name, pmu->name[family] ? "_*" : "");
     }
 
     char *joined = list_join(&names, " ");

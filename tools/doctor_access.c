@@ -14,17 +14,6 @@
 
 enum { PERFMON_CAPABILITY = 38 }; /* older headers lack CAP_PERFMON */
 
-/* NaN if the kernel has no such setting. */
-static double read_setting(const struct host *host, const char *name)
-{
-    char *text = file_read_value("%s/sys/kernel/%s", host->procfs, name);
-    double value;
-    bool known = text && number_parse(text, &value);
-
-    free(text);
-    return known ? value : NAN;
-}
-
 static bool is_privileged(void)
 {
     struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
@@ -57,7 +46,7 @@ static bool print_trial(const struct host *host)
 
 static void print_privileges(const struct host *host)
 {
-    double level = read_setting(host, "perf_event_paranoid");
+    double level = diagnose_setting(host->procfs, "perf_event_paranoid");
     bool privileged = is_privileged();
 
     if (isnan(level))
@@ -88,8 +77,8 @@ static void print_container(bool opens)
 
 static void print_counter_settings(const struct host *host)
 {
-    double watchdog = read_setting(host, "nmi_watchdog");
-    double user_access = read_setting(host, "perf_user_access");
+    double watchdog = diagnose_setting(host->procfs, "nmi_watchdog");
+    double user_access = diagnose_setting(host->procfs, "perf_user_access");
 
     doctor_say("NMI watchdog", "%s",
                watchdog > 0 ? "on: it holds a counter; 'sysctl kernel.nmi_watchdog=0' frees that"

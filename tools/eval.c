@@ -55,10 +55,8 @@ static const struct stat_total *find_total(const struct evaluation *evaluation, 
                                            {"page-faults", "faults"},
                                            {"context-switches", "cs"},
                                            {"cpu-migrations", "migrations"}};
-    const struct definition *alias =
-        catalog_find(&evaluation->wishes->catalog, DEFINITION_EVENT, event);
     const struct stat_total *total = stat_counts_find(&evaluation->counts, event);
-    const char *spelling = alias ? alias->text : event;
+    const char *spelling = catalog_spelling(&evaluation->wishes->catalog, event);
 
     if (!total)
         total = stat_counts_find(&evaluation->counts, spelling);

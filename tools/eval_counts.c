@@ -7,6 +7,7 @@
 #include "base/macros.h"
 #include "base/memory.h"
 #include "eval_row.h"
+#include "machine/pmu.h"
 #include "metric/dialect/eqn.h"
 #include "metric/dialect/perf_stat.h"
 
@@ -40,12 +41,12 @@ static double counts_per_unit(const struct stat_row *row)
                  {"msec", 1e6},
                  {"usec", 1e3},
                  {"MiB", COUNTS_PER_MIB},
-                 {"Joules", COUNTS_PER_JOULE}};
+                 {"Joules", PMU_COUNTS_PER_JOULE}};
 
     for (size_t i = 0; i < COUNT_OF(units); i++)
         if (strcmp(row->unit, units[i].unit) == 0)
             return units[i].counts;
-    return perf_stat_is_energy(row->event) ? COUNTS_PER_JOULE : 1;
+    return perf_stat_is_energy(row->event) ? PMU_COUNTS_PER_JOULE : 1;
 }
 
 static uint32_t add_name(struct stat_counts *counts, const char *event)

@@ -29,9 +29,7 @@ void node_entries_check(struct wishes *wishes)
     if (wishes->host.source.is_described)
         return;
     vector_each (entry, &wishes->sheet.entries) {
-        const struct definition *alias =
-            catalog_find(&wishes->catalog, DEFINITION_EVENT, entry->name);
-        const char *spelling = alias ? alias->text : entry->name;
+        const char *spelling = catalog_spelling(&wishes->catalog, entry->name);
         struct sampler sampler = {.machine = &machine};
         struct error error;
 

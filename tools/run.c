@@ -11,8 +11,6 @@
 #include "commands.h"
 #include "record/wishes.h"
 
-#define LIBRARY "libranktrace.so"
-
 enum { FIRST_LONG_OPTION = 256, CANNOT_EXECUTE = 126, NOT_FOUND = 127 };
 
 static const char help[] =
@@ -146,7 +144,7 @@ static void add_to_variable(const char *name, const char *item)
 /* The loader splits LD_PRELOAD at spaces, but not LD_LIBRARY_PATH. */
 static int preload(void)
 {
-    char *library = install_path(INSTALL_BIN, INSTALL_LIB, LIBRARY),
+    char *library = install_path(INSTALL_BIN, INSTALL_LIB, INSTALL_PRELOAD),
          *folder = path_dirname(library);
     const char *old = getenv("LD_PRELOAD");
     char pid[16];
@@ -158,10 +156,10 @@ static int preload(void)
     } else if (strchr(library, ':')) {
         say("cannot preload %s; install ranktrace under a path without a colon", library);
         status = 1;
-    } else if (!old || !strstr(old, LIBRARY)) {
+    } else if (!old || !strstr(old, INSTALL_PRELOAD)) {
         if (strchr(library, ' '))
             add_to_variable("LD_LIBRARY_PATH", folder);
-        add_to_variable("LD_PRELOAD", strchr(library, ' ') ? LIBRARY : library);
+        add_to_variable("LD_PRELOAD", strchr(library, ' ') ? INSTALL_PRELOAD : library);
     }
     snprintf(pid, sizeof pid, "%d", (int)getpid());
     setenv("RANKTRACE_STARTED_PID", pid, 1);

@@ -111,9 +111,9 @@ void environment_preload(spank_t spank, const char *folder)
         withdraw(spank);
 
     const char *preload = environment_get(spank, "LD_PRELOAD");
-    char *library = install_path(INSTALL_RECORDERS, INSTALL_LIB, SITE_LIBRARY);
+    char *library = install_path(INSTALL_RECORDERS, INSTALL_LIB, INSTALL_PRELOAD);
 
-    if (folder && !(preload && strstr(preload, SITE_LIBRARY)) && access(library, R_OK) == 0 &&
+    if (folder && !(preload && strstr(preload, INSTALL_PRELOAD)) && access(library, R_OK) == 0 &&
         append(spank, "ASAN_OPTIONS", ANY_LINK_ORDER) &&
         spank_setenv(spank, SITE_VARIABLE, folder, true) == 0)
         append(spank, "LD_PRELOAD", library);

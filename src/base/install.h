@@ -2,6 +2,9 @@
  * prefix can be moved. */
 #pragma once
 
+/* In INSTALL_LIB. */
+#define INSTALL_PRELOAD "libranktrace.so"
+
 enum install_folder {
     INSTALL_BIN,
     INSTALL_LIB,

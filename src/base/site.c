@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/install.h"
 #include "base/macros.h"
 #include "base/memory.h"
 
@@ -100,7 +101,7 @@ bool site_starts_containers(const char *program)
 
 void site_drop_library(char *preload)
 {
-    static const char suffix[] = "/" SITE_LIBRARY;
+    static const char suffix[] = "/" INSTALL_PRELOAD;
     const size_t suffix_length = sizeof suffix - 1;
     char *out = preload;
 

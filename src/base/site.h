@@ -9,7 +9,6 @@
 /* Whoever sets it has added the library to LD_PRELOAD. Without a folder its value is SITE_NONE. */
 #define SITE_VARIABLE "RANKTRACE_SITE"
 #define SITE_NONE "none"
-#define SITE_LIBRARY "libranktrace.so"
 
 /* In a step's folder. Root writes the first two; the third and all in it is the user's. */
 #define SITE_SETTINGS "settings"

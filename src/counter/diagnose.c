@@ -1,6 +1,7 @@
 #include "counter/diagnose.h"
 
 #include <errno.h>
+#include <math.h>
 #include <string.h>
 
 #include "base/file.h"
@@ -8,15 +9,22 @@
 #include "base/number.h"
 #include "counter/layout.h"
 
-static char *diagnose_refusal(int failure, bool needs_kernel_level, const char *procfs)
+double diagnose_setting(const char *procfs, const char *name)
 {
-    char *text = file_read_value("%s/sys/kernel/perf_event_paranoid", procfs);
-    int allowed = needs_kernel_level ? 1 : 2;
-    double level;
-    bool too_strict = text && number_parse(text, &level) && level > allowed;
+    char *text = file_read_value("%s/sys/kernel/%s", procfs, name);
+    double value;
+    bool known = text && number_parse(text, &value);
 
     free(text);
-    if (too_strict)
+    return known ? value : NAN;
+}
+
+static char *diagnose_refusal(int failure, bool needs_kernel_level, const char *procfs)
+{
+    double level = diagnose_setting(procfs, "perf_event_paranoid");
+    int allowed = needs_kernel_level ? 1 : 2;
+
+    if (level > allowed)
         return mem_printf("kernel.perf_event_paranoid is %d; have it set to %d, or get CAP_PERFMON",
                           (int)level, allowed);
     return mem_printf("perf_event_open is forbidden here (%s); in a container, allow that system "

@@ -9,3 +9,6 @@ char *diagnose_open(int failure, const struct event_code *code, const struct eve
 
 /* Likewise for an event that finds no slot. */
 char *diagnose_no_room(void);
+
+/* The value of the sysctl kernel.NAME, or NaN if there is none. */
+double diagnose_setting(const char *procfs, const char *name);

@@ -69,13 +69,14 @@ static void note_pmu(struct host *host, const struct pmu *pmu)
 {
     string_list *features = &host->platform.features;
     char *identifier = pmu->node_wide ? file_read_value("%s/identifier", pmu->folder) : NULL;
-    const char *box = strrchr(pmu->name, '_');
-    int family = box && text_is_digit(box[1]) ? (int)(box - pmu->name) : (int)strlen(pmu->name);
+    int family = (int)pmu_family_length(pmu);
 
     list_add_once(features, "pmu:%s", pmu->name);
     list_add_once(features, "pmu:%.*s", family, pmu->name);
     if (identifier)
         list_add_once(features, "identifier:%s", identifier);
+
+    /* Not all of amd_*: amd_iommu is there without the driver of the others. */
     if (pmu->node_wide &&
         (text_starts_with(pmu->name, "uncore_") || text_starts_with(pmu->name, "amd_l3") ||
          text_starts_with(pmu->name, "amd_df") || text_starts_with(pmu->name, "arm_cmn")))

@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "jobs/record.h"
 #include "jobs/record_parts.h"
+#include "machine/pmu.h"
 
 #define FULL_COVERAGE 0.999
 
@@ -86,7 +87,7 @@ static struct energy energy_of(const struct run *run, const struct node_values *
     static const struct {
         const char *pmu;
         double joules;
-    } sources[] = {{"node/", 1e-6}, {"power/", 0x1p-32}};
+    } sources[] = {{"node/", 1e-6}, {"power/", 1 / PMU_COUNTS_PER_JOULE}};
     struct energy energy = {NAN, false};
 
     for (size_t i = 0; i < COUNT_OF(sources) && isnan(energy.joules); i++) {

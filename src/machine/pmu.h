@@ -18,6 +18,9 @@ struct pmu_list {
     VECTOR(struct pmu) pmus;
 };
 
+/* Of the PMU `power`, on every processor. */
+#define PMU_COUNTS_PER_JOULE 0x1p32
+
 enum { PMU_CONFIG_WORDS = 3 }; /* config, config1, config2 */
 
 /* `sysfs` is "/sys", or a fixture. A machine without perf_event has an empty list. */

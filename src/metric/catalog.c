@@ -117,6 +117,13 @@ const struct definition *catalog_find(const struct catalog *catalog, enum defini
     return number == INTERN_NONE ? NULL : &table->all.items[number];
 }
 
+const char *catalog_spelling(const struct catalog *catalog, const char *event)
+{
+    const struct definition *alias = catalog_find(catalog, DEFINITION_EVENT, event);
+
+    return alias ? alias->text : event;
+}
+
 void catalog_suggest(const struct catalog *catalog, enum definition_kind kind,
                      struct suggestion *suggestion)
 {

@@ -64,6 +64,9 @@ struct definition *catalog_define(struct catalog *catalog, enum definition_kind 
 const struct definition *catalog_find(const struct catalog *catalog, enum definition_kind kind,
                                       const char *name);
 
+/* The event as perf or libpfm4 spells it: its definition's text, or else the name itself. */
+const char *catalog_spelling(const struct catalog *catalog, const char *event);
+
 /* What the name means within the definition `user`, or with NULL to the person at the keyboard. */
 const struct definition *catalog_resolve(const struct catalog *catalog, enum definition_kind kind,
                                          const char *name, const struct definition *user);

@@ -79,6 +79,13 @@ bool loader_has_loaded(const struct loader *loader, const char *path)
     return find_file(loader, path);
 }
 
+int dialect_check_name(const char *name, bool is_reserved, struct error *error)
+{
+    if (is_reserved || sheet_builtin_place(name) >= 0)
+        return error_set(error, "'%s' is built in; choose another name", name);
+    return 0;
+}
+
 void loader_count(struct loader *loader, const char *path, const char *format, const char *what,
                   unsigned count)
 {

@@ -7,7 +7,6 @@
 #include "node/sampler.h"
 
 #define MICROJOULE 1e-6
-#define PMU_UNIT 0x1p-32 /* on every processor */
 
 /* intel-rapl-mmio repeats the same packages. AMD's zones have Intel's name. */
 #define ZONE_PREFIX "intel-rapl:"
@@ -15,7 +14,8 @@
 /* Formulas rely on it, whichever source the values come from. */
 static double joules_per_unit(const struct node_request *request)
 {
-    return text_starts_with(request->spelling, NODE_EVENT_PMU "/") ? MICROJOULE : PMU_UNIT;
+    return text_starts_with(request->spelling, NODE_EVENT_PMU "/") ? MICROJOULE
+                                                                   : 1 / PMU_COUNTS_PER_JOULE;
 }
 
 static int open_pmu(struct sampler *sampler, const struct node_request *request,

@@ -160,12 +160,12 @@ static int explain(const struct sampler *sampler, const struct node_request *req
                    struct error *error)
 {
     const struct node_machine *machine = sampler->machine;
-    char *level = file_read_value("%s/sys/kernel/perf_event_paranoid", machine->procfs);
+    double level = diagnose_setting(machine->procfs, "perf_event_paranoid");
     char *cause = diagnose_open(failure, &request->code, machine->events, machine->procfs);
 
-    if ((failure == -EACCES || failure == -EPERM) && level && strtol(level, NULL, 10) > 0)
+    if ((failure == -EACCES || failure == -EPERM) && level > 0)
         error_set(error,
-                  "kernel.perf_event_paranoid is %s; have it set to 0, or have an admin run "
+                  "kernel.perf_event_paranoid is %.0f; have it set to 0, or have an admin run "
                   "'ranktrace monitor' with CAP_PERFMON",
                   level);
     else if (failure == -EINVAL || failure == -ENOENT)
@@ -174,7 +174,6 @@ static int explain(const struct sampler *sampler, const struct node_request *req
     else
         error_set(error, "%s", cause);
     free(cause);
-    free(level);
     return -1;
 }
 

@@ -66,13 +66,11 @@ void sampling_list_events(const struct wishes *wishes, const struct plan *plan, 
 {
     for (size_t i = 0; i < plan->layout.places.count; i++) {
         const struct sheet_entry *entry = &plan->layout.sheet.entries.items[i];
-        const struct definition *alias =
-            catalog_find(&wishes->catalog, DEFINITION_EVENT, entry->name);
 
         if (plan->layout.places.items[i].source != COUNT_NODE || entry->reason)
             continue;
         list_take(pairs, mem_string(entry->name));
-        list_take(pairs, mem_string(alias ? alias->text : entry->name));
+        list_take(pairs, mem_string(catalog_spelling(&wishes->catalog, entry->name)));
     }
 }
 

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/install.h"
 #include "base/memory.h"
 #include "base/site.h"
 #include "jobs/spool.h"
@@ -52,7 +53,7 @@ static void give_up(struct keeper *keeper, const char *cause)
 /* The loader would print a warning about either fault. */
 int keeper_check_library(struct error *error)
 {
-    char *library = install_path(INSTALL_BIN, INSTALL_LIB, SITE_LIBRARY);
+    char *library = install_path(INSTALL_BIN, INSTALL_LIB, INSTALL_PRELOAD);
     int result = 0;
 
     if (access(library, R_OK) != 0)

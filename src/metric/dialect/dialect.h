@@ -42,3 +42,6 @@ void loader_mistake(struct loader *loader, const char *path, unsigned line, cons
 void loader_count(struct loader *loader, const char *path, const char *format, const char *what,
                   unsigned count);
 bool loader_has_loaded(const struct loader *loader, const char *path);
+
+/* Fails for a name that every formula knows, and for one that `is_reserved` in the dialect. */
+int dialect_check_name(const char *name, bool is_reserved, struct error *error);

@@ -162,8 +162,8 @@ static char *translate(struct eqn_scope *scope, const struct equation *equation,
 static int check_name(const char *name, struct error *error)
 {
     char *built_in = eqn_built_in_number(name);
-    int result = built_in ? error_set(error, "'%s' is built in, and needs another name", name)
-                          : perf_stat_check_name(name, error);
+    int result =
+        dialect_check_name(name, built_in != NULL, error) ?: perf_stat_check_name(name, error);
 
     free(built_in);
     return result;

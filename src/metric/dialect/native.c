@@ -65,8 +65,8 @@ static int check_formula(const char *name, const char *formula, struct error *er
 {
     struct expr expr;
 
-    if (sheet_builtin_place(name) >= 0)
-        return error_set(error, "'%s' is built in; choose another name", name);
+    if (dialect_check_name(name, false, error) != 0)
+        return -1;
     if (expr_parse(&expr, formula, error) != 0)
         return -1;
     expr_free(&expr);

@@ -99,8 +99,8 @@ static int read_preset(struct reader *reader, struct error *error)
     reader->in_selectors = false;
     if (reader->fields.count < 4 || !fields[1][0])
         return error_set(error, "expected PRESET,NAME,TYPE,EVENT");
-    if (sheet_builtin_place(fields[1]) >= 0)
-        return error_set(error, "'%s' is built in; choose another name", fields[1]);
+    if (dialect_check_name(fields[1], false, error) != 0)
+        return -1;
 
     bool wanted = is_wanted(reader, fields[1]);
 

@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "machine/pmu.h"
+#include "metric/dialect/dialect.h"
 #include "metric/grammar.h"
 
 bool perf_stat_is_energy(const char *event)
@@ -25,7 +27,7 @@ char *perf_stat_operand(const char *event)
         return count;
 
     char *scaled =
-        mem_printf("%s / %.0f", count, is_traffic(event) ? COUNTS_PER_MIB : COUNTS_PER_JOULE);
+        mem_printf("%s / %.0f", count, is_traffic(event) ? COUNTS_PER_MIB : PMU_COUNTS_PER_JOULE);
 
     free(count);
     return scaled;
@@ -35,9 +37,7 @@ int perf_stat_check_name(const char *name, struct error *error)
 {
     if (!name[0])
         return error_set(error, "the metric's name is empty");
-    if (sheet_builtin_place(name) >= 0 || platform_constant_exists(name))
-        return error_set(error, "'%s' is built in, and needs another name", name);
-    return 0;
+    return dialect_check_name(name, platform_constant_exists(name), error);
 }
 
 /* Each term takes a character, and each level of nesting one of these. Few formulas come near. */

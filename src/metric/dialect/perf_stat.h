@@ -4,7 +4,6 @@
 #include "metric/dialect/dialect.h"
 
 /* perf prints energy in joules and memory traffic in MiB, where we keep the counts. */
-#define COUNTS_PER_JOULE 0x1p32
 #define COUNTS_PER_MIB 0x1p14
 
 bool perf_stat_is_energy(const char *event);

@@ -109,8 +109,8 @@ static int read_line(struct spec *spec, char *line, unsigned number, struct erro
 
     if (!name[0] || strpbrk(name, BLANKS))
         return error_set(error, "expected one name before '=', not '%.40s'", name);
-    if (sheet_builtin_place(name) >= 0)
-        return error_set(error, "'%s' is built in; choose another name", name);
+    if (dialect_check_name(name, false, error) != 0)
+        return -1;
     if (read_terms(&entry, equals + 1, error) == 0 && add_entry(spec, name, &entry, error) == 0)
         return 0;
     free_entry(&entry);
