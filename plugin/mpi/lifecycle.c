@@ -90,12 +90,12 @@ static void wait_for_first_start(void)
  * started many times, and the later ones are plain calls. */
 static struct start before_start(const struct function *function, struct caller caller)
 {
-    static __thread bool is_starter; /* MPI may start itself from within */
+    static pthread_t starter; /* MPI may start itself from within */
     struct start start = {.is_first = session_change_state(SESSION_NEW, SESSION_STARTING)};
     int saved_errno = errno;
 
     if (!start.is_first) {
-        if (!is_starter)
+        if (!pthread_equal(__atomic_load_n(&starter, __ATOMIC_RELAXED), pthread_self()))
             wait_for_first_start();
         errno = saved_errno;
         if (session_state() == SESSION_OVER && world_is_down())
@@ -103,7 +103,7 @@ static struct start before_start(const struct function *function, struct caller 
         start.thread = call_enter(function, caller);
         return start;
     }
-    is_starter = true;
+    __atomic_store_n(&starter, pthread_self(), __ATOMIC_RELAXED);
     session.process.may_be_late = function != &function_Init && function != &function_Init_thread;
     if (!mem_guard(prepare, &start)) {
         session_set_state(SESSION_OVER);
