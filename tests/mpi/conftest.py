@@ -15,6 +15,7 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "mpi(NAME..., reason): only for these MPIs")
     config.addinivalue_line("markers", "job: it builds or traces a program, and suits this MPI")
     config.addinivalue_line("markers", "unsanitized(reason): it cannot hold under a sanitizer")
+    config.addinivalue_line("markers", "abandons_archive: a write fails, and libotf2's state leaks")
 
 
 @pytest.hookimpl(tryfirst=True)

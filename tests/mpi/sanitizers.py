@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "otf2check")
+pytest.register_assert_rewrite("harness", "otf2access", "otf2check")
 
 from harness import COMMAND, ENVIRONMENT  # noqa: E402
 
@@ -152,6 +152,8 @@ def pytest_collection_modifyitems(config, items):
 
 def check(item):
     reports = item.config.sanitizer.take_reports()
+    if item.get_closest_marker("abandons_archive"):
+        reports = [report for report in reports if "ERROR: LeakSanitizer" not in report]
     if reports:
         raise Report(f"{len(reports)} reports\n" + "\n\n".join(reports[:5]))
 

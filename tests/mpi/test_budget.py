@@ -66,6 +66,7 @@ def test_totals_stay_exact_under_sampling(counted):
                if visit.kind != "user") == whole["counts"][run.event]
 
 
+@pytest.mark.unsanitized("it relies on the tracer's own speed")
 def test_an_event_that_goes_with_time_is_not_inflated_by_its_readings(build, traced):
     """A reading takes several times as long as these regions do. What is left of it comes from
     the visits that were read in full, and grows with the machine's load."""

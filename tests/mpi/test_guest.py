@@ -13,10 +13,12 @@ def needs(library):
     return {name for name in names if not re.fullmatch(r"libdl|libpthread|lib\w+san", name)}
 
 
+@pytest.mark.unsanitized("that build links more libraries")
 def test_the_preload_needs_libc_only():
     assert needs(LIBRARY) == {"libc"}
 
 
+@pytest.mark.unsanitized("that build links more libraries")
 def test_a_recorder_brings_no_library_that_a_program_may_have_its_own_of():
     """zlib's interface is the same in all its versions, and MPI has loaded it anyway."""
     recorders = list(LIBRARY.parent.glob("ranktrace/recorder-*.so"))
@@ -35,6 +37,7 @@ def test_the_programs_functions_displace_none_of_ours(build, traced, tmp_path):
     assert run.region("MPI_Barrier")["metrics"]["twice"] == 42
 
 
+@pytest.mark.unsanitized("that build links more libraries")
 def test_libraries_that_break_the_helpers_leave_the_job_its_logs(build, tmp_path):
     """The job's LD_LIBRARY_PATH reaches them."""
     (tmp_path / "libjansson.so.4").write_text("no library")

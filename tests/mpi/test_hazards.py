@@ -26,6 +26,7 @@ def test_each_hazard_has_a_test_that_exists_or_a_limit():
                 (file, name)
 
 
+@pytest.mark.unsanitized("ASan crashes behind a preloaded libm")
 def test_run_adds_to_the_preloads_that_there_are():
     job = execute(COMMAND, "run", "printenv", "LD_PRELOAD", env={"LD_PRELOAD": "libm.so.6"})
     assert job.out == f"libm.so.6:{LIBRARY}\n"

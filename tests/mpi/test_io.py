@@ -9,6 +9,7 @@ MIB = 1 << 20
 
 
 @pytest.mark.parametrize("transport", ["self,vader", "self,tcp"])
+@pytest.mark.unsanitized("the sanitizer's memory counts in the peak")
 def test_known_amounts(build, traced, transport):
     """Over TCP the messages go through read and write too, but inside their calls."""
     if not Path("/proc/thread-self/io").exists():

@@ -61,6 +61,7 @@ def test_a_disk_without_room_for_the_windows(build, tmp_path, size):
     assert 1 <= sum("No space left" in line and "untraced" in line for line in said(job)) <= 2
 
 
+@pytest.mark.abandons_archive
 def test_a_disk_that_fills_up_keeps_the_summary(build, tmp_path):
     job = on_small_disk(tmp_path, "1200k", build("dying.c"), "live", 100000)
     assert sorted(job.out.splitlines()) == DONE
@@ -72,6 +73,7 @@ def test_a_disk_that_fills_up_keeps_the_summary(build, tmp_path):
     assert trace.properties["OTF2::MPI_COMMUNICATION_COMPLETE"] == "false"
 
 
+@pytest.mark.abandons_archive
 def test_a_disk_too_small_for_the_trace_leaves_no_half_of_one(build, tmp_path):
     job = on_small_disk(tmp_path, "2M", build("dying.c"), "live", 20000)
     assert sum("cannot write the trace" in line for line in said(job)) == 1
@@ -79,6 +81,7 @@ def test_a_disk_too_small_for_the_trace_leaves_no_half_of_one(build, tmp_path):
     assert Run(tmp_path / "out").merged().checked().calls() == calls(20000, Finalize=2)
 
 
+@pytest.mark.abandons_archive
 def test_a_file_size_limit_raises_no_signal(build, tmp_path):
     """Without shared memory, whose files are larger than the limit."""
     job = execute("mpirun", "-n", 1, "prlimit", "--fsize=600000", COMMAND, "run", "-o", "out",
@@ -87,6 +90,7 @@ def test_a_file_size_limit_raises_no_signal(build, tmp_path):
     assert Run(tmp_path / "out").calls()["MPI_Send"] == 200000
 
 
+@pytest.mark.unsanitized("the sanitizer's mappings count too")
 def test_idle_threads_cost_no_address_space(build, tmp_path):
     """libc gives 64 MiB to each thread that allocates. A second group makes the workers read."""
     bare, job = (limited(tmp_path, "--as=unlimited", "env", "RANKTRACE_EVENTS=msr/tsc/", *preloaded,

@@ -231,6 +231,7 @@ int main(int argc, char **argv)
     else
         call_often();
     MPI_Finalize();
+    setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL); /* it could make the last line fail */
     CHECK(ticks == (strcmp(what, "timer") == 0));
     if (strcmp(what, "arithmetic") == 0)
         CHECK(!fetestexcept(FE_ALL_EXCEPT & ~FE_INEXACT) && fegetround() == FE_DOWNWARD);
