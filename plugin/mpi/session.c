@@ -140,8 +140,8 @@ void session_lose_records(const char *cause)
 {
     if (ranktrace_thread.own)
         ranktrace_thread.own->recorder.thread->flags |= THREAD_LOST_MESSAGE;
-    process_warn(&session.process, "%s; the trace will lack some of the communication of rank %u", cause,
-                 session.process.info.rank);
+    process_warn(&session.process, "%s; the trace will lack some of the communication of rank %u",
+                 cause, session.process.info.rank);
 }
 
 /* The session is over, so no mark begins any more; but a thread may have lost its CPU inside one.

@@ -19,7 +19,9 @@ static uint8_t *find(uint8_t *from, uint8_t *end, const void *magic, size_t size
 
 static uint8_t *find_file(uint8_t *from, uint8_t *end)
 {
-    return min_of(find(from, end, LOG_MAGIC, 8), find(from, end, WINDOW_MAGIC, 8));
+    uint8_t *log = find(from, end, LOG_MAGIC, 8), *window = find(from, end, WINDOW_MAGIC, 8);
+
+    return log < window ? log : window;
 }
 
 /* Returns the type of the first chunk. */
