@@ -4,6 +4,7 @@ otf2-print itself accepts unmatched messages and wrong event counts; this does n
 
     otf2check.py ANCHOR_FILE
 """
+import gc
 import re
 import subprocess
 import sys
@@ -17,6 +18,10 @@ RECORD = re.compile(r"([A-Z_]+) +(\d+)? +(.*)")
 EVENT = re.compile(r"([A-Z_]+) +(\d+) +(\d+) *(.*)")
 VALUE = re.compile(r'\("([^"]*)" <\d+>; (\w+); (.*?)\)(?:, |$)')
 SHARED_NUMBERS = {"INTER_COMM": "COMM", "METRIC_INSTANCE": "METRIC_CLASS"}
+TYPES = {"UINT64": int, "DOUBLE": float}
+
+# A trace is millions of objects that stay, and looking for garbage among them takes long.
+gc.set_threshold(500000)
 
 
 def otf2_print(*arguments):
@@ -26,8 +31,7 @@ def otf2_print(*arguments):
 
 
 def values(text):
-    kinds = {"UINT64": int, "DOUBLE": float}
-    return {name: kinds.get(kind, lambda value: value.split('"')[1])(value)
+    return {name: TYPES[kind](value) if kind in TYPES else value.split('"')[1]
             for name, kind, value in VALUE.findall(text)}
 
 

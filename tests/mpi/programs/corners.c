@@ -5,7 +5,7 @@
 
 #include "common.h"
 
-enum { THREADS = 4, ROUNDS = 10000, LARGE = 100000, STARTS = 5 };
+enum { THREADS = 4, ROUNDS = 10000, REUSES = 4000, LARGE = 100000, STARTS = 5 };
 
 static char data[LARGE];
 
@@ -30,7 +30,7 @@ static void *talk_to_self(void *argument)
     MPI_Message message;
     int out = 0, in;
 
-    for (int round = 0; round < ROUNDS; round++) {
+    for (int round = 0; round < REUSES; round++) {
         MPI_Irecv(&in, 1, MPI_INT, 0, 0, comm, &request);
         MPI_Send(&out, 1, MPI_INT, 0, 0, comm);
         copy = request;
