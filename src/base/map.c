@@ -62,10 +62,11 @@ void map_remove_entry(struct map *map, struct map_entry *entry)
 
 void *map_remove(struct map *map, uintptr_t a, uintptr_t b)
 {
-    void *removed = map_get(map, a, b);
+    struct map_entry *entry = map->entries ? map_locate(map, a, b) : NULL;
+    void *removed = entry ? entry->value : NULL;
 
     if (removed)
-        map_remove_entry(map, map_locate(map, a, b));
+        map_remove_entry(map, entry);
     return removed;
 }
 

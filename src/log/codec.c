@@ -32,16 +32,6 @@ void put_string(byte_buffer *buffer, const char *text)
         put_bytes(buffer, text, strlen(text));
 }
 
-uint32_t get_below(struct decoder *decoder, uint64_t limit)
-{
-    uint64_t value = get_number(decoder);
-
-    if (value < limit)
-        return (uint32_t)value;
-    decoder->failed = true;
-    return 0;
-}
-
 size_t get_length(struct decoder *decoder)
 {
     return get_below(decoder, decoder->end - decoder->at);

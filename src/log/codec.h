@@ -60,13 +60,14 @@ void put_bytes(byte_buffer *buffer, const void *bytes, size_t size);
 void put_number(byte_buffer *buffer, uint64_t value);
 void put_string(byte_buffer *buffer, const char *text); /* may be NULL */
 
-/* Reading past the end sets `failed` and gives zeros. */
+/* Reading past the end sets `failed` and gives zeros. What reads numbers is inline, so that a local
+ * decoder can stay in registers. */
 struct decoder {
     const uint8_t *at, *end;
     bool failed;
 };
 
-static inline uint64_t get_long_number(struct decoder *decoder)
+ALWAYS_INLINE uint64_t get_long_number(struct decoder *decoder)
 {
     uint64_t value = 0;
 
@@ -85,22 +86,18 @@ ALWAYS_INLINE uint64_t get_number(struct decoder *decoder)
 {
     const uint8_t *at = decoder->at;
 
-    if (likely(decoder->end - at >= 2)) {
-        uint64_t low = at[0], high = at[1];
-
-        if (likely(low < 0x80)) {
-            decoder->at = at + 1;
-            return low;
-        }
-        if (likely(high < 0x80)) {
-            decoder->at = at + 2;
-            return (low & 0x7f) | high << 7;
-        }
+    if (likely(at < decoder->end && at[0] < 0x80)) {
+        decoder->at = at + 1;
+        return at[0];
+    }
+    if (likely(decoder->end - at >= 2 && at[1] < 0x80)) {
+        decoder->at = at + 2;
+        return (at[0] & 0x7fU) | (uint64_t)at[1] << 7;
     }
     return get_long_number(decoder);
 }
 
-static inline void get_bytes(struct decoder *decoder, void *bytes, size_t size)
+ALWAYS_INLINE void get_bytes(struct decoder *decoder, void *bytes, size_t size)
 {
     if ((size_t)(decoder->end - decoder->at) < size) {
         decoder->failed = true;
@@ -120,7 +117,15 @@ ALWAYS_INLINE uint64_t get_ticks(struct decoder *decoder)
 }
 
 /* A number that must be less than `limit`. */
-uint32_t get_below(struct decoder *decoder, uint64_t limit);
+ALWAYS_INLINE uint32_t get_below(struct decoder *decoder, uint64_t limit)
+{
+    uint64_t value = get_number(decoder);
+
+    if (likely(value < limit))
+        return (uint32_t)value;
+    decoder->failed = true;
+    return 0;
+}
 
 /* The length of a list whose items take at least a byte each. */
 size_t get_length(struct decoder *decoder);

@@ -135,35 +135,35 @@ ALWAYS_INLINE unsigned peek(struct step_reader *reader)
     return peek_slowly(reader);
 }
 
-ALWAYS_INLINE uint64_t advance(struct step_reader *reader, uint64_t ticks)
+ALWAYS_INLINE uint64_t advance(struct step_reader *reader, struct decoder *in, uint64_t ticks)
 {
-    if (ticks > INT64_MAX || reader->now > INT64_MAX - ticks)
-        reader->in.failed = true;
+    if (unlikely(ticks > INT64_MAX || reader->now > INT64_MAX - ticks))
+        in->failed = true;
     else
         reader->now += ticks;
     return reader->now;
 }
 
-ALWAYS_INLINE uint64_t get_request(struct step_reader *reader)
+ALWAYS_INLINE uint64_t get_request(struct step_reader *reader, struct decoder *in)
 {
-    return reader->context.request += unzigzag(get_number(&reader->in));
+    return reader->context.request += unzigzag(get_number(in));
 }
 
-static void read_message(struct step_reader *reader, unsigned op, struct detail *detail)
+ALWAYS_INLINE void read_message(struct step_reader *reader, struct decoder *in, unsigned op,
+                                struct detail *detail)
 {
     struct record_context *context = &reader->context;
-    struct decoder *in = &reader->in;
 
     detail->op = op & ~ENVELOPE_BITS;
-    detail->comm = context->comm = op & NEW_COMM ? (uint32_t)get_number(in) : context->comm;
-    detail->peer = context->peer = op & NEW_PEER ? (uint32_t)get_number(in) : context->peer;
-    detail->tag = context->tag = op & NEW_TAG ? (uint32_t)get_number(in) : context->tag;
+    detail->comm = op &NEW_COMM ? context->comm = (uint32_t)get_number(in) : context->comm;
+    detail->peer = op &NEW_PEER ? context->peer = (uint32_t)get_number(in) : context->peer;
+    detail->tag = op &NEW_TAG ? context->tag = (uint32_t)get_number(in) : context->tag;
     if (detail->op == OP_SEND || detail->op == OP_SEND_POSTED)
         detail->sent = get_number(in);
     else
         detail->received = get_number(in);
-    if (detail->op >= OP_SEND_POSTED)
-        detail->request = get_request(reader);
+    if (op >= OP_SEND_POSTED)
+        detail->request = get_request(reader, in);
 }
 
 static void read_window(struct decoder *in, struct detail *detail)
@@ -181,7 +181,7 @@ static void read_file(struct decoder *in, struct detail *detail)
     detail->result = get_number(in) - 1;
 }
 
-__attribute__((noinline)) static void read_access(struct step_reader *reader, struct detail *detail)
+static void read_access(struct step_reader *reader, struct detail *detail)
 {
     struct decoder *in = &reader->in;
     bool is_of_window = detail->op == OP_WINDOW;
@@ -194,26 +194,34 @@ __attribute__((noinline)) static void read_access(struct step_reader *reader, st
     else
         read_file(in, detail);
     if (first & 1)
-        detail->request = get_request(reader);
+        detail->request = get_request(reader, in);
 }
 
-static void read_detail(struct step_reader *reader, unsigned op)
+ALWAYS_INLINE struct detail *add_detail(struct step *step, unsigned op)
 {
-    struct step *step = &reader->step;
-    struct detail *detail = step->details.count < step->details.capacity
+    struct detail *detail = likely(step->details.count < step->details.capacity)
                                 ? &step->details.items[step->details.count++]
                                 : vector_add(&step->details);
-    struct decoder *in = &reader->in;
 
     *detail = (struct detail){.op = op};
+    return detail;
+}
+
+/* Of a message, a request or a collective. */
+static bool is_usual_detail(unsigned op)
+{
+    return (op >= OP_SEND && op < OP_CALL) || (op >= OP_BYTES && op <= OP_COLLECTIVE_DONE);
+}
+
+ALWAYS_INLINE void read_usual_detail(struct step_reader *reader, struct decoder *in, unsigned op)
+{
+    struct detail *detail = add_detail(&reader->step, op);
+
     if (op >= OP_SEND) {
-        read_message(reader, op, detail);
-    } else if (op == OP_FLUSH) {
-        detail->from = reader->now + get_number(in);
-        detail->to = detail->from + get_number(in);
+        read_message(reader, in, op, detail);
     } else if (op >= OP_RECEIVE_POSTED && op <= OP_COLLECTIVE_POSTED) {
-        detail->request = get_request(reader);
-    } else if (op == OP_BYTES || op == OP_COLLECTIVE || op == OP_COLLECTIVE_DONE) {
+        detail->request = get_request(reader, in);
+    } else {
         if (op != OP_BYTES) {
             detail->collective = get_below(in, COLLECTIVE_KINDS);
             detail->comm = (uint32_t)get_number(in);
@@ -222,24 +230,39 @@ static void read_detail(struct step_reader *reader, unsigned op)
         detail->sent = get_number(in);
         detail->received = get_number(in);
         if (op == OP_COLLECTIVE_DONE)
-            detail->request = get_request(reader);
+            detail->request = get_request(reader, in);
+    }
+}
+
+static void read_detail(struct step_reader *reader, unsigned op)
+{
+    struct decoder *in = &reader->in;
+
+    if (is_usual_detail(op)) {
+        read_usual_detail(reader, in, op);
+    } else if (op == OP_FLUSH) {
+        struct detail *detail = add_detail(&reader->step, op);
+
+        detail->from = reader->now + get_number(in);
+        detail->to = detail->from + get_number(in);
     } else if (op == OP_WINDOW || op == OP_FILE) {
-        read_access(reader, detail);
+        read_access(reader, add_detail(&reader->step, op));
     } else {
         in->failed = true;
     }
 }
 
-static void read_head(struct step_reader *reader, unsigned op)
+ALWAYS_INLINE void read_head(struct step_reader *reader, struct decoder *in, unsigned op)
 {
     const struct ledger *ledger = &reader->thread->ledger;
     struct step *step = &reader->step;
-    struct decoder *in = &reader->in;
+    bool is_call = op >= OP_CALL || op == OP_FAR_CALL;
 
-    if (op >= OP_CALL || op == OP_FAR_CALL) {
+    if (is_call) {
         step->kind = STEP_CALL;
         step->number = op == OP_FAR_CALL ? get_below(in, UINT32_MAX) : op - OP_CALL;
-        in->failed |= step->number >= reader->edges;
+        if (unlikely(step->number >= reader->edges))
+            in->failed = true;
     } else if (op == OP_LEFT_OUT) {
         step->kind = STEP_LEFT_OUT;
         step->number = get_below(in, OMISSIONS);
@@ -248,8 +271,8 @@ static void read_head(struct step_reader *reader, unsigned op)
         step->number = op == OP_BEGIN ? get_below(in, ledger->phases.count) : 0;
     }
     step->gap_start = reader->now;
-    step->at = advance(reader, get_ticks(in));
-    step->left_at = advance(reader, step->kind == STEP_CALL ? get_ticks(in) : 0);
+    step->at = advance(reader, in, get_ticks(in));
+    step->left_at = advance(reader, in, is_call ? get_ticks(in) : 0);
 }
 
 static void read_polls(struct step_reader *reader)
@@ -268,8 +291,8 @@ static void read_polls(struct step_reader *reader)
     if (!step->poll_sites)
         step->polls[step->poll_sites++] = (struct folded_polls){
             .edge = step->number, .calls = 1, .call_ticks = step->left_at - step->at};
-    advance(reader, polls.gap_ticks);
-    step->left_at = advance(reader, polls.call_ticks);
+    advance(reader, &reader->in, polls.gap_ticks);
+    step->left_at = advance(reader, &reader->in, polls.call_ticks);
     while (site < step->poll_sites &&
            ledger->edges.items[step->polls[site].edge]->to != ledger->edges.items[polls.edge]->to)
         site++;
@@ -291,7 +314,7 @@ static void read_tail(struct step_reader *reader, unsigned op)
     }
     step->has_call_counts = true;
     if (op == OP_EXTEND) {
-        step->left_at = advance(reader, get_number(&reader->in));
+        step->left_at = advance(reader, &reader->in, get_number(&reader->in));
         get_counts(&reader->in, step->call_slots, slot_count);
         return;
     }
@@ -326,11 +349,10 @@ static bool is_tail(unsigned op)
 }
 
 /* Details without a head are those of a call that never returned. */
-static bool read_up_to_head(struct step_reader *reader)
+__attribute__((noinline)) static bool read_up_to_head(struct step_reader *reader)
 {
     struct step *step = &reader->step;
 
-    step->after_loss = false;
     for (unsigned op; (op = peek(reader));) {
         if (reader->lost) {
             clear_step(reader);
@@ -339,7 +361,7 @@ static bool read_up_to_head(struct step_reader *reader)
         }
         reader->in.at++;
         if (is_head(op)) {
-            read_head(reader, op);
+            read_head(reader, &reader->in, op);
             if (!reader->in.failed)
                 return true;
         } else if (is_tail(op)) { /* of a step that was lost */
@@ -357,14 +379,49 @@ static bool read_up_to_head(struct step_reader *reader)
     return false;
 }
 
-const struct step *step_reader_next(struct step_reader *reader)
+/* Reads the records that most steps consist of, for as long as the chunk or slice surely holds them
+ * whole. Returns whether it got to the step's head; if not, the next record is for the above. */
+ALWAYS_INLINE bool read_usual_records(struct step_reader *reader)
 {
-    clear_step(reader);
-    if (!read_up_to_head(reader))
-        return NULL;
+    struct decoder in = {.at = reader->in.at, .end = reader->in.end};
+    bool has_head = false;
+
+    if (unlikely(reader->lost || reader->in.failed))
+        return false;
+    while (likely(in.end - in.at >= reader->longest_record && !in.failed)) {
+        unsigned op = *in.at;
+
+        if (op >= OP_CALL) {
+            in.at++;
+            read_head(reader, &in, op);
+            has_head = !in.failed;
+            break;
+        }
+        if (!is_usual_detail(op))
+            break;
+        in.at++;
+        read_usual_detail(reader, &in, op);
+    }
+    reader->in.at = in.at;
+    reader->in.failed = in.failed;
+    return has_head;
+}
+
+__attribute__((noinline)) static void read_tails(struct step_reader *reader)
+{
     for (unsigned op; is_tail(op = peek(reader)) && !reader->lost;) {
         reader->in.at++;
         read_tail(reader, op);
     }
+}
+
+const struct step *step_reader_next(struct step_reader *reader)
+{
+    clear_step(reader);
+    reader->step.after_loss = false;
+    if (!read_usual_records(reader) && !read_up_to_head(reader))
+        return NULL;
+    if (is_tail(peek(reader)))
+        read_tails(reader);
     return &reader->step;
 }
