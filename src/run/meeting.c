@@ -70,6 +70,14 @@ static bool is_inter(const struct matcher *matcher, uint32_t comm)
     return matcher->lineup->comms.items[comm].sides[1];
 }
 
+/* Open MPI's MPI_Ibarrier on an intercommunicator waits only for the other side's first rank. */
+static bool is_binding(const struct matcher *matcher, const struct operation *operation)
+{
+    return kinds[operation->collective].is_binding &&
+           (operation->collective != COLLECTIVE_BARRIER || operation->is_blocking ||
+            !is_inter(matcher, operation->run_comm));
+}
+
 /* An operation's `side` is the one whose offer it needs. */
 static const struct offer *offer_to(const struct operation *operation)
 {
@@ -108,7 +116,7 @@ static bool depend(struct matcher *matcher, const struct replay_call *call,
     *dependency = (struct dependency){.kind = needs,
                                       .collective = operation->collective,
                                       .comm = operation->run_comm,
-                                      .is_binding = kinds[operation->collective].is_binding,
+                                      .is_binding = is_binding(matcher, operation),
                                       .lacks_partner = meeting->lacks_member && needs != ON_ROOT,
                                       .other = offer->decisive,
                                       .ideal_at = offer->ideal_at};

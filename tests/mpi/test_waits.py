@@ -139,6 +139,13 @@ PATTERNS = {
         1 10 11 MPI_Send a.c:3 send peer=0 comm=2
         """, {"MPI_Barrier": {0: {"barrier": 1}, 2: {"barrier": 3}},
               "MPI_Recv": {2: {"late_sender": 2}}}),
+    "there Open MPI's MPI_Ibarrier can end early, which is no violation": (3, """
+        comm 0-1 remote=2
+        0,2 2 3 MPI_Ibarrier a.c:1 icollective request=1
+        0,2 3 4 MPI_Wait a.c:2 barrier comm=2 request=1
+        1 6 7 MPI_Ibarrier a.c:1 icollective request=1
+        1 7 8 MPI_Wait a.c:2 barrier comm=2 request=1
+        """, {"MPI_Wait": {2: {"barrier": 1}}}),
 }
 
 
