@@ -281,6 +281,10 @@ void episode_collective(struct program *program, const struct comm *comm)
     call_mpi(program, &call, out, in, batch ? batch_next(batch) : NULL);
     describe(operation.details, &call, program->rank);
     note(&operation, batch);
+
+    /* Open MPI does not hold on to all the types of this one. */
+    if (IS_OPEN_MPI && batch && call.kind == ALLTOALLW)
+        return;
     type_free(out->type);
     type_free(in->type);
 }
