@@ -110,7 +110,8 @@ static void describe(char *details, const struct collective *call, int rank)
              sent, received);
 }
 
-/* Many of Open MPI's algorithms take for granted that the ranks use one type. */
+/* Many of Open MPI's algorithms take for granted that the ranks use one type. Between two groups,
+ * each rank of MPICH picks an algorithm to scatter or gather by its count, not by its bytes. */
 static int choose_type(struct program *program, const struct collective *call)
 {
     enum kind kind = call->kind;
@@ -118,7 +119,8 @@ static int choose_type(struct program *program, const struct collective *call)
 
     if (reduces(kind))
         return 0;
-    if (IS_OPEN_MPI && (comm_is_inter(call->comm) || !is_linear))
+    if (comm_is_inter(call->comm) ? IS_OPEN_MPI || kind == SCATTER || kind == GATHER
+                                  : IS_OPEN_MPI && !is_linear)
         return call->seed % TYPE_KINDS;
     return roll(&program->own, TYPE_KINDS);
 }
