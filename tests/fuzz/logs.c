@@ -148,7 +148,7 @@ static int merge(const char *folder, size_t size, struct results *results, struc
                                     .threads = 1};
 
     if (size % 4 == 0)
-        cut_wish_set_time(&options.cut, "1ms:", error);
+        time_span_parse("1ms:", &options.cut.from, &options.cut.to, error);
     return merge_run(&options, results, error);
 }
 
