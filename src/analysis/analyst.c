@@ -207,7 +207,7 @@ static void judge_call(struct analyst *analyst, struct thread_state *thread,
     const struct dependency *latest[2] = {NULL, NULL}; /* of the others, and of the receivers */
     bool lacks[2] = {edge->hides_receives, false};
 
-    for (const struct dependency *one = dependencies; one < dependencies + count; one++) {
+    array_each (one, dependencies, count) {
         bool side = one->kind == ON_RECEIVER;
 
         if (one->is_pending)
@@ -264,7 +264,7 @@ static void note_syncs(const struct analyst *analyst, struct thread_state *threa
 {
     const struct lineup *lineup = analyst->lineup;
 
-    for (const struct dependency *one = dependencies; one < dependencies + count; one++)
+    array_each (one, dependencies, count)
         if (one->kind == ON_ALL && one->is_binding)
             history_add_sync(&thread->history, (struct sync_point){one->other.at, one->comm, true},
                              lineup->comms.items[one->comm].size == lineup->run->first.ranks);

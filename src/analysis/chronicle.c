@@ -1,5 +1,7 @@
 #include "analysis/chronicle.h"
 
+#include <math.h>
+
 #include "base/memory.h"
 #include "log/steps.h"
 
@@ -95,14 +97,14 @@ static void add_fold(struct walk *walk, const struct step *step, uint64_t end_ns
     if (end_ns == walk->now_ns)
         return;
     lane_begin_piece(&walk->builder, end_ns);
-    for (const struct folded_polls *polls = step->polls; polls < step->polls + step->poll_sites;
-         polls++) {
+    array_each (polls, step->polls, step->poll_sites) {
         uint32_t region = LOCAL_EDGES + 2 * polls->edge;
 
         lane_add(&walk->builder, ACTIVITY_COMPUTE, region, innermost_phase(walk),
-                 (uint64_t)((double)polls->gap_ticks * ns_per_tick));
+                 (uint64_t)llround((double)polls->gap_ticks * ns_per_tick));
         lane_add(&walk->builder, activity_of(walk->ledger, polls->edge), region + 1,
-                 innermost_phase(walk), 1 + (uint64_t)((double)polls->call_ticks * ns_per_tick));
+                 innermost_phase(walk),
+                 1 + (uint64_t)llround((double)polls->call_ticks * ns_per_tick));
     }
     lane_end_piece(&walk->builder, end_ns);
     walk->now_ns = end_ns;

@@ -202,7 +202,7 @@ static void read_slice(struct slicer *slicer, struct tally *tally, uint32_t slic
         scale(tally, (i + 1) * stretched_seconds / tally->seconds, columns);
         readout_compute(&readouts[i], tally, columns);
     }
-    for (struct curve *curve = curves; curve < curves + count; curve++) {
+    array_each (curve, curves, count) {
         double value = readout_value(&readouts[0], curve->entry);
 
         curve->per_second |= curve_grows(value, readout_value(&readouts[1], curve->entry));

@@ -48,9 +48,11 @@ void *vector_grow(void *items, size_t *capacity, size_t count, size_t wanted, si
             vector_push(vector, __VA_ARGS__);                                                      \
     })
 
-#define vector_each(item, vector)                                                                  \
-    for (__typeof__(*(vector)->items) *item = (vector)->items;                                     \
-         (item) && (item) < (vector)->items + (vector)->count; (item)++)
+/* An empty array may be NULL, to which C lets nothing be added. */
+#define array_each(item, items, count)                                                             \
+    for (__typeof__(*(items)) *item = (items); (item) && (item) < (items) + (count); (item)++)
+
+#define vector_each(item, vector) array_each (item, (vector)->items, (vector)->count)
 
 #define vector_sort(vector, compare)                                                               \
     ({                                                                                             \

@@ -85,7 +85,7 @@ static void on_leave(void *context, const struct replay_call *call,
     struct aligner *aligner = context;
     struct lineup_rank *const *ranks = aligner->lineup.by_rank;
 
-    for (const struct dependency *one = dependencies; one < dependencies + count; one++) {
+    array_each (one, dependencies, count) {
         if (!one->is_binding)
             continue;
 
@@ -123,7 +123,7 @@ static void on_meeting(void *context, const struct attendee *attendees, size_t c
     uint32_t lowest = UINT32_MAX;
 
     aligner->present.count = 0;
-    for (const struct attendee *one = attendees; one < attendees + count; one++) {
+    array_each (one, attendees, count) {
         struct presence *presence = &aligner->presences[one->node];
 
         if (!presence->is_there) {

@@ -3,6 +3,8 @@
  * and has no reason: it is shown for nodes, but not for regions. */
 #pragma once
 
+#include <math.h>
+
 #include "log/node_reader.h"
 #include "run/run.h"
 
@@ -58,6 +60,5 @@ static inline uint64_t node_file_ticks(const struct node_file *file, uint64_t lo
 {
     int64_t since = (int64_t)(log_ticks - file->log_origin);
 
-    return file->origin +
-           (uint64_t)(file->rate == 1 ? since : (int64_t)((double)since * file->rate));
+    return file->origin + (uint64_t)(file->rate == 1 ? since : llround((double)since * file->rate));
 }

@@ -73,7 +73,7 @@ void accesses_take_step(struct accesses *accesses, size_t thread, const struct s
 void accesses_write_entry(struct accesses *accesses, const struct detail *details, size_t count,
                           OTF2_AttributeList *attributes)
 {
-    for (const struct detail *detail = details; detail < details + count; detail++) {
+    array_each (detail, details, count) {
         struct rma_window *window = window_of(accesses, detail);
 
         if (window)
@@ -85,7 +85,7 @@ void accesses_write_entry(struct accesses *accesses, const struct detail *detail
 
 void accesses_write_return(struct accesses *accesses, const struct detail *details, size_t count)
 {
-    for (const struct detail *detail = details; detail < details + count; detail++) {
+    array_each (detail, details, count) {
         struct rma_window *window = window_of(accesses, detail);
         const struct resource_info *file = file_of(accesses, detail);
 

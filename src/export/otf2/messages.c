@@ -121,7 +121,7 @@ static void write_flushes(OTF2_EvtWriter *writer, const struct step *step,
 {
     uint64_t now = step->at;
 
-    for (const struct detail *detail = details; detail < details + count; detail++) {
+    array_each (detail, details, count) {
         if (detail->op == OP_FLUSH && detail->from >= now && detail->from <= detail->to &&
             detail->to <= step->left_at) {
             OTF2_EvtWriter_BufferFlush(writer, NULL, detail->from, detail->to);
