@@ -262,11 +262,6 @@ __attribute__((noinline)) static void look_closely(struct crew *crew, struct cre
     errno = saved_errno;
 }
 
-static bool has_changed(const struct crew *crew)
-{
-    return __atomic_load_n(&crew->changes, __ATOMIC_ACQUIRE) != crew->seen_changes;
-}
-
 /* What the rings show is this thread's only if the crew is the same after they were read. */
 static void look_at_running(struct crew *crew, struct crew_lane *lane, const struct look *look)
 {
@@ -274,7 +269,7 @@ static void look_at_running(struct crew *crew, struct crew_lane *lane, const str
     uint64_t ticks = look->now - crew->looked_at;
 
     __atomic_thread_fence(__ATOMIC_ACQUIRE);
-    if (has_changed(crew) || look->now - lane->asked_at > crew->ask_ticks ||
+    if (crew_has_changed(crew) || look->now - lane->asked_at > crew->ask_ticks ||
         (faults != lane->handed_out.faults && crew->plan->quiet.count > 1)) {
         look_closely(crew, lane, look);
         return;
@@ -290,7 +285,7 @@ void crew_look(struct crew *crew, uint64_t now, struct counts *counts, crew_find
 {
     const struct look look = {max_of(now, crew->looked_at), counts, found, context};
 
-    if (unlikely(has_changed(crew))) {
+    if (unlikely(crew_has_changed(crew))) {
         look_at_all(crew, &look);
     } else {
         for (unsigned i = 0; i < crew->watched_count; i++) {

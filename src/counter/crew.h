@@ -69,11 +69,23 @@ typedef void crew_finder(void *context, const struct crew_lane *lane, struct cou
 void crew_look(struct crew *crew, uint64_t now, struct counts *counts, crew_finder *found,
                void *context);
 
-/* Then a look would find nothing. */
-ALWAYS_INLINE bool crew_is_empty(const struct crew *crew)
+ALWAYS_INLINE bool crew_has_changed(const struct crew *crew)
 {
-    return !crew->watched_count &&
-           __atomic_load_n(&crew->changes, __ATOMIC_ACQUIRE) == crew->seen_changes;
+    return __atomic_load_n(&crew->changes, __ATOMIC_ACQUIRE) != crew->seen_changes;
+}
+
+/* Then a look would find nothing. */
+ALWAYS_INLINE bool crew_is_asleep(const struct crew *crew)
+{
+    if (crew_has_changed(crew))
+        return false;
+    for (unsigned i = 0; i < crew->watched_count; i++) {
+        const struct crew_lane *lane = crew->watched[i];
+
+        if (lane->is_running || worker_switch_head(&lane->worker) != lane->seen_head)
+            return false;
+    }
+    return true;
 }
 
 /* Adds to the empty `counts` what a lane's groups have counted since the last time, as bank_read

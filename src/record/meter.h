@@ -61,16 +61,19 @@ ALWAYS_INLINE void meter_delay(struct meter *meter, uint64_t now)
     meter->current.off_cpu_before = meter->counters->off_cpu_ticks;
 }
 
-/* All of a boundary between a gap and a call, if both are skipped and there are no workers.
+/* All of a boundary between a gap and a call, if neither has groups read and no worker is at work.
  * Otherwise it does nothing, and returns false. */
 ALWAYS_INLINE bool meter_pass(struct meter *meter, uint64_t now, uint64_t *pace)
 {
     struct visit *visit = &meter->current;
 
+    if (meter->traced.used || meter->hands.busy ||
+        (meter->hands.crew && !crew_is_asleep(meter->hands.crew)))
+        return false;
+    if (!meter->has_groups)
+        return true;
     if (visit->how != VISIT_SKIPPED || now >= meter->budget.deadline ||
-        !budget_would_skip(&meter->budget, *pace) || meter->holding.counted.used ||
-        meter->traced.used || meter->hands.busy ||
-        (meter->hands.crew && !crew_is_empty(meter->hands.crew)))
+        !budget_would_skip(&meter->budget, *pace) || meter->holding.counted.used)
         return false;
     budget_note_visit(visit->pace, now - visit->began_at);
     budget_choose(&meter->budget, *pace);
