@@ -23,7 +23,9 @@ def calls(rounds, **more):
                                          ("exit", 50)])
 def test_every_completed_call_survives(build, traced, how, rounds):
     run = traced(2, build("dying.c"), how, rounds, options=["-m", "os"], status=None)
-    assert run.job.returncode == {"kill": SIGNALLED + 9, "segv": SIGNALLED + 11}.get(how, 3)
+    status = {"kill": SIGNALLED + 9, "segv": SIGNALLED + 11}.get(how, 3)
+    # Hydra kills the other rank, and may give that one's status.
+    assert run.job.returncode in ((status, 9) if MPI == "mpich" else (status,))
     expected = calls(rounds, **({"Abort": 1} if how == "abort" else {}))
     assert run.calls() == expected and run.report["complete"] is False
     assert f"rank 1: last seen inside MPI_Recv at {site('dying.c', 'stuck')}" in \

@@ -385,8 +385,9 @@ TEST(so_it_is_where_a_region_outlasts_many_turns)
  * event 3 is that type's witness. */
 TEST(time_on_the_other_type_of_core_is_not_multiplexing)
 {
-    add_group(1);
-    *add_group(1) = plan.groups.items[0];
+    struct plan_group first = *add_group(1);
+
+    *add_group(1) = first;
     add_group(1);
 
     uint32_t witness = add_group(1)->time_slot;
